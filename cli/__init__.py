@@ -1,0 +1,1 @@
+"""The `khutwa` command: parses flags, calls one function, prints."""

@@ -1,0 +1,135 @@
+"""Rows of a table as problems, each with its fault if it has one."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import NamedTuple
+
+from khutwa.data_pipeline import prose, tables
+from khutwa.data_pipeline.equations import read_equation, work_out
+from khutwa.reasoning.arabic import normalize
+from khutwa.reasoning.errors import KhutwaError
+from khutwa.reasoning.numbers import parse_number, same_answer
+from khutwa.reasoning.problem import Fault, Problem, find_fault
+
+# The names read without a flag, in order of preference.
+_NAMES = {
+    "question": ("question", "السؤال", "المسألة"),
+    "answer": ("final answer", "numeric answer", "answer", "الإجابة", "الجواب"),
+    "thinking": ("thinking", "الحل"),
+    "equation": ("equation", "المعادلة"),
+}
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where a source keeps its problems, when that is not the usual place."""
+
+    question: str | None = None
+    answer: str | None = None
+    thinking: str | None = None
+    equation: str | None = None
+    split: str | None = None  # of a hub dataset
+    revision: str | None = None
+
+
+USUAL = Layout()
+
+
+class Row(NamedTuple):
+    number: int
+    problem: Problem
+    fault: Fault | None
+
+
+@dataclass(frozen=True)
+class ProblemSet:
+    source: str
+    rows: list[Row]
+
+    @property
+    def problems(self) -> list[Problem]:
+        return [row.problem for row in self.rows if not row.fault]
+
+    @property
+    def faults(self) -> dict[str, int]:
+        return dict(Counter(str(row.fault) for row in self.rows if row.fault).most_common())
+
+    def summary(self) -> str:
+        text = f"{self.source}: {len(self.problems):,} of {len(self.rows):,} rows are sound"
+        reasons = ", ".join(f"{fault} {count:,}" for fault, count in self.faults.items())
+        return f"{text} ({reasons})" if reasons else text
+
+    def usable(self) -> "ProblemSet":
+        """Itself, unless no row is sound."""
+        if not self.problems:
+            raise KhutwaError(f"{self.summary()}. `khutwa data check` lists the rows to mend.")
+        return self
+
+
+def _loose(name: str) -> str:
+    return re.sub(r"[\s_-]+", " ", re.sub("[أإ]", "ا", normalize(name))).strip().casefold()
+
+
+def _find_column(field: str, names: list[str], layout: Layout) -> str | None:
+    given = getattr(layout, field)
+    present = {_loose(name): name for name in names}
+    wanted = map(_loose, [given] if given else _NAMES[field])
+    return next((present[name] for name in wanted if name in present), None)
+
+
+def _columns(source: str, names: list[str], layout: Layout) -> dict[str, list[str]]:
+    """For each field, the column's name in every spelling that the rows use."""
+    found = {field: _find_column(field, names, layout) for field in _NAMES}
+    needed = [field for field in _NAMES if getattr(layout, field)]
+    for field in ["question", *needed, *([] if found["equation"] else ["answer"])]:
+        if not found[field]:
+            raise KhutwaError(
+                f"{source} has no column {getattr(layout, field) or field!r}; it has "
+                f"{', '.join(names)[:200]}. Name the right one with --{field}-column."
+            )
+    return {
+        field: [name for name in names if column and _loose(name) == _loose(column)]
+        for field, column in found.items()
+    }
+
+
+def _problem(cells: dict[str, str], need_steps: bool) -> tuple[Problem, Fault | None]:
+    question, thinking, answer = cells["question"], cells["thinking"], cells["answer"]
+    if "####" in answer:
+        working, answer = prose.split_solution(answer)
+        thinking = thinking or working
+    thinking = prose.tidy(thinking) if need_steps else ""
+    if cells["equation"] and (not answer or (need_steps and not thinking)):
+        try:
+            expression, stated = read_equation(cells["equation"], question)
+            steps, exact = work_out(expression)
+        except (ValueError, ZeroDivisionError):
+            return Problem(question, thinking, answer), Fault.UNREADABLE_EQUATION
+        thinking, answer = thinking or steps, answer or exact
+        if stated and not same_answer(parse_number(stated), Fraction(exact)):
+            return Problem(question, thinking, answer), Fault.WRONG_STEP
+    problem = Problem(question, thinking, answer)
+    return problem, find_fault(problem, need_steps)
+
+
+def to_problems(
+    source: str, records: list[tables.Record], layout: Layout, need_steps: bool
+) -> ProblemSet:
+    if not records:
+        raise KhutwaError(f"{source} is empty. It needs rows with a question and an answer.")
+    names = list(dict.fromkeys(name for _, cells in records for name in cells))
+    columns = _columns(source, names, layout)
+    rows = []
+    for number, cells in records:
+        fields = {f: next(filter(None, map(cells.get, columns[f])), "") for f in columns}
+        rows.append(Row(number, *_problem(fields, need_steps)))
+    return ProblemSet(source, rows)
+
+
+def read_problems(path: Path, layout: Layout = USUAL, need_steps: bool = True) -> ProblemSet:
+    """Reads a problem file. Without `need_steps`, only questions and answers are checked."""
+    records = tables.read_file(path, lambda names: bool(_find_column("question", names, layout)))
+    return to_problems(str(path), records, layout, need_steps)

@@ -1,0 +1,1 @@
+"""The tokenizer, the decoder, checkpoints and the solver."""

@@ -1,0 +1,1 @@
+"""Numbers, exact arithmetic and the trace format, in pure Python."""

@@ -1,0 +1,33 @@
+"""Writing files and folders whole or not at all."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from khutwa.reasoning.errors import KhutwaError
+
+
+@contextmanager
+def staged(path: Path) -> Iterator[Path]:
+    """Yields a path to write a file or folder at; it replaces `path` once it is complete."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    stage = Path(tempfile.mkdtemp(prefix=f".{path.name}.", suffix=".partial", dir=path.parent))
+    try:
+        yield (draft := stage / "new")
+        for file in draft.iterdir() if draft.is_dir() else [draft]:
+            with file.open("rb+") as handle:
+                os.fsync(handle.fileno())
+        if draft.is_dir() and path.is_dir():
+            path.rename(stage / "old")
+        draft.replace(path)
+    finally:
+        shutil.rmtree(stage)
+
+
+def require_unused(path: Path) -> None:
+    """Refuses an output path that holds anything."""
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise KhutwaError(f"{path} already exists. Choose another --out, or remove it first.")

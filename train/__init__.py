@@ -1,0 +1,1 @@
+"""Recipes, batching, the optimiser, the loop and the run folder."""
