@@ -4,6 +4,7 @@ import re
 
 from khutwa.reasoning.arabic import normalize
 
+MARK = "###"  # GSM8K has four; translations sometimes lose one
 _NOISE = re.compile(r"<<[^<>\n]*>>|\$")
 _UNIT = r"(?: +[ء-ي]+(?:/[ء-ي]+)?){1,4}"
 _TERM = rf"[( ]*[0-9.][0-9.,]*%?(?:{_UNIT})?[ )]*+"
@@ -12,8 +13,8 @@ _WITH_UNITS = re.compile(rf"(?<![0-9.,]){_TERM}(?:[-+*/×÷x]{_TERM})++=")
 
 def split_solution(text: str) -> tuple[str, str]:
     """The working and the final answer of a solution that ends with `#### answer`."""
-    working, _, answer = text.replace("\\n", "\n").rpartition("####")
-    return working.strip(), answer.strip()
+    working, _, answer = text.replace("\\n", "\n").rpartition(MARK)
+    return working.rstrip("#").strip(), answer.strip()
 
 
 def tidy(thinking: str) -> str:

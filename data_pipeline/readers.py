@@ -98,7 +98,7 @@ def _columns(source: str, names: list[str], layout: Layout) -> dict[str, list[st
 
 def _problem(cells: dict[str, str], need_steps: bool) -> tuple[Problem, Fault | None]:
     question, thinking, answer = cells["question"], cells["thinking"], cells["answer"]
-    if "####" in answer:
+    if prose.MARK in answer:
         working, answer = prose.split_solution(answer)
         thinking = thinking or working
     thinking = prose.tidy(thinking) if need_steps else ""

@@ -20,7 +20,7 @@ TRIES = 24
 # Times, dates, ranks and exponents look like quantities but are not.
 _BEFORE_A_NAME = re.compile(r"(?:الساعة|الصف|عام|سنة|رقم|اليوم|الطابق|[0-9] ?:|\^|[0-9] ) ?$")
 _AFTER_A_NAME = re.compile(r" ?: ?[0-9]| +[0-9]+/| (?:صباح|مساء|ظهر|عصر)")
-_COMPARISON = re.compile(r"أقرب|تقريب|قرب |أولي|زوجي|فردي|متتالي|مضاعف|قاسم|قواسم|عوامل|منزلة|آحاد")
+_COMPARISON = re.compile(r"أقرب|تقريب|أولي|زوجي|فردي|متتالي|مضاعف|قاسم|قواسم|عوامل|منزلة|آحاد")
 
 
 @dataclass(frozen=True)

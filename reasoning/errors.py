@@ -1,5 +1,18 @@
-"""The error that users can mend themselves."""
+"""The error that users can mend themselves, and how commands report it."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 class KhutwaError(Exception):
-    """Names a cause and its remedy. The command line prints it without a traceback."""
+    """Names a cause and its remedy."""
+
+
+@contextmanager
+def short_errors() -> Iterator[None]:
+    """Turns bad input and file-system trouble into one message and a failing exit status."""
+    try:
+        yield
+    except (KhutwaError, OSError) as error:
+        sys.exit(f"khutwa: {error}")

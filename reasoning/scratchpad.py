@@ -7,8 +7,8 @@ from typing import NamedTuple
 from khutwa.reasoning.numbers import decimal_places, rounding_places
 
 TAGS = (
-    *("<add>", "<sub>", "<mul>", "<div>", "<pos>", "<neg>", "<state>"),
-    *("<step>", "<col>", "<qmul>", "<rem>", "<ans>", "<nan>"),
+    *("<add>", "<sub>", "<mul>", "<div>"),
+    *("<pos>", "<neg>", "<state>", "<step>", "<col>", "<qmul>", "<rem>", "<ans>", "<nan>"),
 )
 # What the values of each kind of record mean.
 FIELDS = {

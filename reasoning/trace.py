@@ -104,7 +104,7 @@ def write_reply(problem: Problem, labels: bool = True) -> str:
     """
     lines: list[str] = []
     label = ""
-    for part in split_steps(normalize(problem.thinking)):
+    for part in split_steps(normalize(problem.thinking) + "\n"):
         if isinstance(part, str):
             *earlier, label = part.split("\n") if labels else [""]
             if lines and earlier:  # the rest of the last calculation's line, such as its unit
@@ -116,8 +116,6 @@ def write_reply(problem: Problem, labels: bool = True) -> str:
             own = label.lstrip() if single is singles[-1] else ""
             lead = own or f"{WORDS['verbs'][single.operation.symbol]}: "
             lines.append(f"{lead}{write(single.operation)} ={_after_sign(single)}")
-    if label.strip():
-        lines[-1] += label.rstrip()
     _, result, _, rest = singles[-1]
     answer = rest if rest and rest.value == parse_number(problem.answer) else result
     return "\n".join([OPEN, *lines, CLOSE, f"{WORDS['answer']}: {answer.text}"])

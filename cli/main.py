@@ -1,0 +1,142 @@
+"""The `khutwa` command. Heavy libraries load inside the commands that need them."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from khutwa.data_pipeline import builtin
+from khutwa.data_pipeline.readers import Layout
+from khutwa.data_pipeline.sources import load_source
+from khutwa.reasoning.errors import short_errors
+from khutwa.reasoning.files import require_unused
+from khutwa.train import command
+
+app = typer.Typer(
+    help="Train, score and chat with a small Arabic maths reasoning model.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+)
+data = typer.Typer(help="Build and check data.", no_args_is_help=True)
+app.add_typer(data, name="data")
+app.command(context_settings=command.RECIPE_FLAGS)(command.train)
+app.command(context_settings=command.RECIPE_FLAGS)(command.tokenizer)
+
+Source = Annotated[str, typer.Argument(help="A problem file, a named set or a hub dataset.")]
+Model = Annotated[str | None, typer.Option(help="A checkpoint; the shipped weights if not given.")]
+Column = Annotated[str | None, typer.Option(help="The column's name, if not the usual one.")]
+Hub = Annotated[str | None, typer.Option(help="Of a hub dataset.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Calculator = Annotated[bool, typer.Option("--calculator", help="Fill in each result exactly.")]
+Votes = Annotated[int, typer.Option(min=1, max=128, help="Vote among this many sampled replies.")]
+LISTED_ROWS = 20
+
+
+@data.command()
+def scratchpad(out: Annotated[Path, typer.Option(help="A new folder.")]) -> None:
+    """Write the arithmetic scratchpad corpus, verified and audited."""
+    from khutwa.data_pipeline.scratchpad_corpus import write_corpus
+
+    print(json.dumps(write_corpus(out), indent=2))
+
+
+@data.command()
+def problems(
+    out: Annotated[Path, typer.Option(help="A new JSON Lines file.")],
+    count: Annotated[int, typer.Option(min=1)] = 1000,
+    seed: int = 0,
+) -> None:
+    """Write fresh Arabic problems with their steps."""
+    builtin.write_problems(count, seed, out)
+    print(f"Wrote {count:,} problems to {out}.")
+
+
+@data.command()
+def check(
+    source: Source,
+    question_column: Column = None,
+    answer_column: Column = None,
+    thinking_column: Column = None,
+    equation_column: Column = None,
+    split: Hub = None,
+    revision: Hub = None,
+    as_json: AsJson = False,
+) -> None:
+    """Verify each row's steps and answer. Exits with 1 if any row has a fault."""
+    columns = (question_column, answer_column, thinking_column, equation_column)
+    found = load_source(source, Layout(*columns, split, revision))
+    faulty = {row.number: row.fault for row in found.rows if row.fault}
+    if as_json:
+        counts = {"rows": len(found.rows), "sound": len(found.problems), "faults": found.faults}
+        print(json.dumps({**counts, "faulty_rows": faulty}))
+    else:
+        print(found.summary())
+        for number in list(faulty)[:LISTED_ROWS]:
+            print(f"row {number}: {faulty[number]}")
+        if len(faulty) > LISTED_ROWS:
+            print("--json lists the rest.")
+    raise typer.Exit(bool(faulty))
+
+
+@app.command("eval")
+def score(
+    source: Source,
+    model: Model = None,
+    out: Annotated[Path | None, typer.Option(help="A new folder for every reply.")] = None,
+    calculator: Calculator = False,
+    votes: Votes = 1,
+    question_column: Column = None,
+    answer_column: Column = None,
+    equation_column: Column = None,
+    split: Hub = None,
+    revision: Hub = None,
+    as_json: AsJson = False,
+) -> None:
+    """Measure a model's accuracy."""
+    if out:
+        require_unused(out)
+    layout = Layout(question_column, answer_column, None, equation_column, split, revision)
+    problem_set = load_source(source, layout, need_steps=False).usable()
+    from khutwa.eval.scoring import evaluate
+
+    results = evaluate(problem_set, model, out, calculator, votes)
+    print(json.dumps(asdict(results)) if as_json else results)
+
+
+@app.command(context_settings={"ignore_unknown_options": True})  # a question may begin with -
+def ask(
+    question: str,
+    model: Model = None,
+    calculator: Calculator = False,
+    votes: Votes = 1,
+    as_json: AsJson = False,
+) -> None:
+    """Solve one problem."""
+    from khutwa.model.solver import Solver
+
+    reply = Solver.load(model).solve(question, calculator, votes)
+    if as_json:
+        fields = {"answer": reply.answer, "thinking": reply.thinking, "checked": reply.checked}
+        print(json.dumps({**fields, "calculator": calculator}, ensure_ascii=False))
+        return
+    print(reply.thinking, reply.conclusion, sep="\n")
+    if calculator:
+        print("(A calculator filled in the results.)")
+    if not reply.checked:
+        print("(These steps do not check out, so do not rely on the answer.)")
+
+
+@app.command()
+def space(model: Model = None, port: Annotated[int, typer.Option(min=1, max=65535)] = 7860) -> None:
+    """Serve the chat on 127.0.0.1."""
+    from khutwa.space.app import serve
+
+    serve(model, port)
+
+
+def main() -> None:
+    with short_errors():
+        app()

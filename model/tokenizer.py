@@ -1,0 +1,85 @@
+"""The sentencepiece tokenizer: training it, and encoding prompts and replies."""
+
+import io
+import re
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+import sentencepiece
+
+from khutwa.reasoning.arabic import COMPOSED, REPLACED
+from khutwa.reasoning.errors import KhutwaError
+from khutwa.reasoning.trace import TAGS
+
+FILE = "tokenizer.model"
+PAD, UNKNOWN, EOS, USER, ASSISTANT = CONTROLS = "<pad>", "<unk>", "<eos>", "<user>", "<assistant>"
+SYMBOLS = (*TAGS, "\n", *"0123456789")  # never merged with a neighbour
+
+
+class Tokenizer:
+    def __init__(self, model: bytes) -> None:
+        self.model = model
+        self.pieces = sentencepiece.SentencePieceProcessor(model_proto=model)
+        self.pad, self.eos, self._user, self._assistant = map(self.id, (PAD, EOS, USER, ASSISTANT))
+
+    @classmethod
+    def load(cls, folder: Path) -> "Tokenizer":
+        try:
+            return cls((folder / FILE).read_bytes())
+        except RuntimeError as error:
+            raise KhutwaError(f"{folder / FILE} is damaged. Restore it from a copy.") from error
+
+    def __len__(self) -> int:
+        return int(self.pieces.get_piece_size())
+
+    def id(self, piece: str) -> int:
+        return int(self.pieces.piece_to_id(piece))
+
+    def encode(self, text: str) -> list[int]:
+        return list(self.pieces.encode(text))
+
+    def decode(self, ids: list[int]) -> str:
+        return str(self.pieces.decode(ids))
+
+    def prompt(self, question: str) -> list[int]:
+        """The ids of the chat template. A space after each `<` keeps a typed tag plain text."""
+        return [self._user, *self.encode(f" {question.strip().replace('<', '< ')}"), self._assistant]
+
+
+def _codes(text: str) -> str:
+    return " ".join(f"{ord(character):X}" for character in text)
+
+
+def train_tokenizer(texts: Iterable[str], vocab_size: int) -> Tokenizer:
+    """Byte-pair encoding with at most `vocab_size` pieces; the same texts give the same ids."""
+    boundary = re.compile(f"(?:{'|'.join(SYMBOLS)})+")
+    model = io.BytesIO()
+    with tempfile.TemporaryDirectory() as folder:
+        rules = Path(folder, "rules.tsv")
+        pairs = (COMPOSED | REPLACED).items()
+        rules.write_text("".join(f"{_codes(old)}\t{_codes(new)}\n" for old, new in pairs))
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=(part for text in texts for part in boundary.split(text) if part),
+            model_writer=model,
+            model_type="bpe",
+            vocab_size=vocab_size,
+            hard_vocab_limit=False,
+            character_coverage=0.9999,
+            required_chars="+-×÷=≈^√⌈⌉⌊⌋()/.%",
+            byte_fallback=True,
+            user_defined_symbols=list(SYMBOLS),
+            control_symbols=[USER, ASSISTANT],
+            pad_id=0,
+            unk_id=1,
+            eos_id=2,
+            bos_id=-1,
+            pad_piece=PAD,
+            unk_piece=UNKNOWN,
+            eos_piece=EOS,
+            normalization_rule_tsv=str(rules),
+            add_dummy_prefix=False,
+            remove_extra_whitespaces=False,
+            minloglevel=2,
+        )
+    return Tokenizer(model.getvalue())

@@ -1,0 +1,209 @@
+"""A training run, from a recipe to a checkpoint: set-up, the loop, pausing and resuming."""
+
+import math
+import os
+import signal
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, fields
+from functools import partial
+from pathlib import Path
+
+import torch
+from accelerate import Accelerator
+from transformers import Qwen3ForCausalLM
+
+from khutwa.eval.scoring import score
+from khutwa.model.checkpoint import find_checkpoint, load_checkpoint, save_checkpoint
+from khutwa.model.decoder import Shape, new_decoder
+from khutwa.model.solver import Solver
+from khutwa.model.tokenizer import Tokenizer
+from khutwa.model.tokenizer_files import save_tokenizer
+from khutwa.reasoning.errors import KhutwaError
+from khutwa.reasoning.files import staged
+from khutwa.reasoning.trace import read_reply, write_reply
+from khutwa.train.data import TrainingData, build_tokenizer, load_data
+from khutwa.train.hardware import data_workers
+from khutwa.train.packing import Batches
+from khutwa.train.recipe import Recipe
+from khutwa.train.run_folder import RunFolder
+from khutwa.train.samples import Encoder
+from khutwa.train.tracking import Metrics, Tracker, tracking, write_history
+from khutwa.train.trainer import Trainer
+
+LOG_EVERY = 10
+
+
+def train(
+    recipe: Recipe, out: Path, max_steps: int | None = None, max_minutes: float | None = None
+) -> None:
+    """Starts or resumes the run in `out`, until it ends or a limit pauses it."""
+    deadline = time.monotonic() + 60 * (math.inf if max_minutes is None else max_minutes)
+    accelerator = Accelerator(mixed_precision="no", dynamo_backend="no")  # see hardware.py
+    if accelerator.num_processes != int(os.environ.get("WORLD_SIZE", 1)):
+        raise KhutwaError("The processes did not join. On CPUs, set ACCELERATE_USE_CPU=true.")
+    say = partial(accelerator.print, flush=True)
+    folder = RunFolder(out)
+    if folder.is_finished(recipe):
+        say(f"This run is finished. Its model is in {folder.model}.")
+        return
+    start = load_checkpoint(find_checkpoint(recipe.init)) if recipe.init else None
+    with accelerator.main_process_first():
+        data = load_data(recipe, say)
+    if recipe.batch_tokens // recipe.row_tokens < accelerator.num_processes > 1:
+        raise KhutwaError("A batch has fewer rows than there are processes. Raise batch_tokens.")
+    with ExitStack() as stack:
+        if accelerator.is_main_process:
+            stack.enter_context(folder.claimed(recipe, data))
+            if not folder.tokenizer.is_dir():
+                with staged(folder.tokenizer) as draft:
+                    save_tokenizer(start[1] if start else build_tokenizer(recipe, data), draft)
+        accelerator.wait_for_everyone()
+        tokenizer = Tokenizer.load(folder.tokenizer)
+        decoder = start[0] if start else _new_decoder(recipe, tokenizer)
+        run = Run(recipe, folder, data, tokenizer, Trainer(decoder, recipe, accelerator), say, [])
+        run.resume()
+        if accelerator.is_main_process:
+            run.tracker = stack.enter_context(tracking(out, recipe, run.history, run.step))
+        with _stop_requests() as signals:
+            run.advance(max_steps, lambda: bool(signals) or time.monotonic() > deadline)
+            run.close()
+    accelerator.end_training()
+    if signals and run.step < recipe.steps:
+        raise SystemExit(128 + signals[0])
+
+
+def _new_decoder(recipe: Recipe, tokenizer: Tokenizer) -> Qwen3ForCausalLM:
+    torch.manual_seed(recipe.seed)
+    return new_decoder(Shape(*(getattr(recipe, key.name) for key in fields(Shape))), tokenizer)
+
+
+@contextmanager
+def _stop_requests() -> Iterator[list[int]]:
+    """Collects Ctrl-C and SIGTERM, so that the step under way ends and is saved."""
+    received: list[int] = []
+    before = {
+        kind: signal.signal(kind, lambda number, _: received.append(number))
+        for kind in (signal.SIGINT, signal.SIGTERM)
+    }
+    try:
+        yield received
+    finally:
+        for kind, handler in before.items():
+            signal.signal(kind, handler)
+
+
+def _leave_signals_to_parent(_: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
+@dataclass
+class Run:
+    recipe: Recipe
+    folder: RunFolder
+    data: TrainingData
+    tokenizer: Tokenizer
+    trainer: Trainer
+    say: Callable[[str], None]
+    history: list[Metrics]
+    tracker: Tracker | None = None  # the main process alone has one, and alone writes
+    step: int = 0
+    too_long: int = 0
+
+    def resume(self) -> None:
+        trainer = self.trainer
+        size = sum(parameter.numel() for parameter in trainer.decoder.parameters())
+        self.say(f"{size:,} parameters on {trainer.accelerator.device} ({trainer.mode})")
+        if state := self.folder.latest(self.say):
+            trainer.decoder.load_state_dict(state["weights"])
+            trainer.optimizers.load_state_dict(state["optimizers"])
+            self.step, self.history = state["step"], state["history"]
+            self.say(f"Resuming at step {self.step:,}.")
+
+    def advance(self, max_steps: int | None, should_pause: Callable[[], bool]) -> None:
+        recipe, accelerator = self.recipe, self.trainer.accelerator
+        end = recipe.steps if max_steps is None else min(max_steps, recipe.steps)
+        encoder = Encoder(self.tokenizer, recipe, self.trainer.decoder.config.max_position_embeddings)
+        loader = torch.utils.data.DataLoader(
+            Batches(self.data.mix, encoder, accelerator.process_index, accelerator.num_processes),
+            batch_size=None,
+            sampler=range(self.step, end),
+            num_workers=data_workers(accelerator.device, recipe, accelerator.num_processes),
+            pin_memory=accelerator.device.type == "cuda",
+            worker_init_fn=_leave_signals_to_parent,
+        )
+        recent, since = [], time.monotonic()
+        for batch, too_long in loader:
+            recent.append(self.trainer.step(batch, self.step))
+            self.step += 1
+            self.too_long += too_long
+            pause = should_pause()
+            if accelerator.num_processes > 1:  # all must stop at the same step
+                votes = torch.tensor(int(pause), device=accelerator.device)
+                pause = bool(accelerator.reduce(votes, "sum"))
+            validate = self.step % recipe.eval_every == 0 or self.step == recipe.steps
+            save = self.step % recipe.save_every == 0 or self.step == end or pause
+            if validate or save or self.step == 1 or self.step % LOG_EVERY == 0:
+                self._log(torch.stack(recent).cpu(), since)
+                if validate:
+                    self._validate()
+                if save:
+                    self._save()
+                recent, since = [], time.monotonic()
+            if pause:
+                break
+
+    def _log(self, recent: torch.Tensor, since: float) -> None:
+        loss, tokens = recent.mean(0).tolist()
+        if not math.isfinite(loss):
+            raise KhutwaError(
+                f"The loss is {loss} at step {self.step:,}; no checkpoint was spoilt. "
+                "Start a run with a lower muon_lr and adam_lr."
+            )
+        seconds = (time.monotonic() - since) / len(recent)
+        if self.tracker:
+            speed = {"step_seconds": seconds, "tokens_per_second": tokens / seconds}
+            self.tracker.log({"step": self.step, "loss": loss, **speed})
+
+    def _validate(self) -> None:
+        if not self.tracker or not (problems := self.data.validation):
+            return
+        replies = (write_reply(problem, self.recipe.labels) for problem in problems)
+        longest = max(len(self.tokenizer.encode(reply)) for reply in replies)
+        samples = score(Solver(self.trainer.decoder, self.tokenizer, longest + 32), problems)
+        accuracy = sum(bool(sample.correct) for sample in samples) / len(samples)
+        self.tracker.log({"step": self.step, "accuracy": accuracy})
+        sample = samples[self.step // self.recipe.eval_every % len(samples)]
+        reply = read_reply(sample.reply)
+        self.say(
+            f"step {self.step:,}: {accuracy:.1%} of {len(samples)} validation problems right. "
+            f"This one's answer is {sample.gold}:\n"
+            f"{sample.question}\n{reply.thinking[:400]}\n{reply.conclusion[:80]}"
+        )
+
+    def _save(self) -> None:
+        if self.tracker:
+            state = {
+                "step": self.step,
+                "weights": self.trainer.decoder.state_dict(),
+                "optimizers": self.trainer.optimizers.state_dict(),
+                "history": self.history,
+            }
+            self.folder.save(state)
+            write_history(self.history, self.folder.path)
+
+    def close(self) -> None:
+        if not self.tracker:
+            return
+        save_checkpoint(self.trainer.decoder, self.tokenizer, self.folder.model)
+        if self.too_long:
+            self.say(f"{self.too_long:,} drawn examples were longer than a row and were left out.")
+        if self.step == self.recipe.steps:
+            self.folder.mark_finished()
+            self.say(f"Finished. The model is in {self.folder.model}.")
+        else:
+            self.say(
+                f"Paused at step {self.step:,} of {self.recipe.steps:,}, with the model so far in "
+                f"{self.folder.model}. Run again to resume."
+            )

@@ -1,0 +1,126 @@
+"""The folder that a run keeps its recipe, checkpoints and model in."""
+
+import json
+import pickle
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import torch
+from filelock import FileLock, Timeout
+
+from khutwa.reasoning.errors import KhutwaError
+from khutwa.reasoning.files import staged
+from khutwa.train.data import TrainingData
+from khutwa.train.recipe import FREE_KEYS, Recipe
+
+FORMAT = 1
+KEPT_CHECKPOINTS = 2
+_LIBRARIES = ("torch", "transformers", "accelerate", "sentencepiece")
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @property
+    def model(self) -> Path:
+        return self.path / "model"
+
+    @property
+    def tokenizer(self) -> Path:
+        return self.path / "tokenizer"
+
+    def record(self) -> dict[str, Any] | None:
+        """The contents of run.json; None where no run has started."""
+        file = self.path / "run.json"
+        if not file.is_file():
+            taken = self.path.exists() and (
+                not self.path.is_dir() or any(p.name[0] != "." for p in self.path.iterdir())
+            )
+            if taken:
+                raise KhutwaError(f"{self.path} holds something that is not a run. Change --out.")
+            return None
+        try:
+            record: dict[str, Any] = json.loads(file.read_text("utf-8"))
+            newer = record["format"] > FORMAT
+        except (ValueError, KeyError, TypeError) as error:
+            raise KhutwaError(f"{file} is damaged. Restore it, or change --out.") from error
+        if newer:
+            raise KhutwaError(f"{self.path} was written by a newer Khutwa. Upgrade to open it.")
+        return record
+
+    def _write(self, record: dict[str, Any]) -> None:
+        with staged(self.path / "run.json") as draft:
+            draft.write_text(json.dumps(record, indent=2, ensure_ascii=False) + "\n", "utf-8")
+
+    def is_finished(self, recipe: Recipe) -> bool:
+        """Refuses a folder whose run has another recipe."""
+        if not (record := self.record()):
+            return False
+        now = {key: value for key, value in asdict(recipe).items() if key not in FREE_KEYS}
+        self._require_same("recipe", {key: record["recipe"].get(key) for key in now}, now)
+        return bool(record["finished"])
+
+    def _require_same(self, what: str, old: dict[str, Any], new: dict[str, Any]) -> None:
+        changes = [f"{k} was {old.get(k)!r}, now {v!r}" for k, v in new.items() if old.get(k) != v]
+        if changes:
+            raise KhutwaError(
+                f"The run in {self.path} began with a different {what}: {'; '.join(changes[:8])}. "
+                "Undo the change to resume it, or choose another --out."
+            )
+
+    @contextmanager
+    def claimed(self, recipe: Recipe, data: TrainingData) -> Iterator[None]:
+        """Holds the folder against other runs, starting its record or checking it."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(self.path / ".lock")
+        try:
+            lock.acquire(timeout=0)
+        except Timeout as error:
+            raise KhutwaError(f"Another run is using {self.path}. Change --out.") from error
+        try:
+            for leftover in (*self.path.glob(".*.partial"), *self.path.glob("*/.*.partial")):
+                shutil.rmtree(leftover)
+            if record := self.record():
+                self._require_same("data fingerprint", record["fingerprints"], data.fingerprints)
+            else:
+                self._write(
+                    {
+                        "format": FORMAT,
+                        "finished": False,
+                        "recipe": asdict(recipe),
+                        "sources": data.summaries,
+                        "fingerprints": data.fingerprints,
+                        "libraries": {name: version(name) for name in _LIBRARIES},
+                    }
+                )
+            yield
+        finally:
+            lock.release()
+
+    def mark_finished(self) -> None:
+        self._write({**(self.record() or {}), "finished": True})
+
+    def _checkpoints(self) -> list[Path]:
+        return sorted((self.path / "checkpoints").glob("step-*.pt"), reverse=True)
+
+    def save(self, state: dict[str, Any]) -> None:
+        newest = self.path / "checkpoints" / f"step-{state['step']:08}.pt"
+        with staged(newest) as draft, draft.open("wb") as file:
+            torch.save(state, file)
+        for old in [path for path in self._checkpoints() if path <= newest][KEPT_CHECKPOINTS:]:
+            old.unlink()
+
+    def latest(self, say: Callable[[str], None]) -> dict[str, Any] | None:
+        """The newest checkpoint that opens."""
+        for path in self._checkpoints():
+            try:
+                return dict(torch.load(path, map_location="cpu", weights_only=True))
+            except (RuntimeError, OSError, EOFError, pickle.UnpicklingError):
+                say(f"{path} is damaged; going back further.")
+        return None
