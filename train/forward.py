@@ -17,6 +17,8 @@ from khutwa.train.hardware import Mode
 from khutwa.train.packing import Batch
 from khutwa.train.samples import IGNORED
 
+CACHED_LOGITS = 512  # tokens whose logits a CPU keeps in its cache
+
 
 def _block_mask(samples: Tensor) -> BlockMask:
     def sees(row: Tensor, head: Tensor, query: Tensor, key: Tensor) -> Tensor:
@@ -106,8 +108,9 @@ class PackedLoss(nn.Module):
 
     def forward(self, batch: Batch) -> Tensor:
         x, targets = self.hidden(batch).flatten(0, 1), batch.targets.flatten()
-        if x.is_cpu:  # a GPU gains more from a fixed shape than from fewer tokens
+        parts = [(x, targets)]
+        if x.is_cpu:  # a GPU gains more from one fixed shape than from fewer tokens
             learnt = (targets != IGNORED).nonzero()[:, 0]
             x, targets = x.index_select(0, learnt), targets[learnt]
-        loss: Tensor = self._loss(self.decoder, x, targets, self.mode.dtype)
-        return loss
+            parts = list(zip(x.split(CACHED_LOGITS), targets.split(CACHED_LOGITS), strict=True))
+        return torch.stack([self._loss(self.decoder, *p, self.mode.dtype) for p in parts]).sum()

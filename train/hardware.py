@@ -2,7 +2,10 @@
 
 import importlib.util
 import os
+import shutil
+import sysconfig
 from dataclasses import dataclass
+from pathlib import Path
 
 import torch
 from transformers import Qwen3Config
@@ -20,13 +23,21 @@ class Mode:
         return str(self.dtype).removeprefix("torch.") + ", compiled" * self.compile
 
 
+def _can_compile() -> bool:
+    """`torch.compile` builds Python extensions, on a GPU too."""
+    header = Path(sysconfig.get_path("include"), "Python.h")
+    return shutil.which("g++") is not None and header.is_file()
+
+
 def choose_mode(device: torch.device, recipe: Recipe) -> Mode:
     """bf16 where the hardware multiplies in it. Older GPUs and Apple's run plain fp32."""
+    if not recipe.bf16:
+        return Mode()
     if device.type == "cuda" and torch.cuda.get_device_capability(device) >= (8, 0):
-        fast = recipe.compile and importlib.util.find_spec("triton") is not None
+        fast = recipe.compile and _can_compile() and importlib.util.find_spec("triton") is not None
         return Mode(torch.bfloat16, compile=fast, flex=fast)
     if device.type == "cpu" and torch.cpu._is_avx512_bf16_supported():
-        return Mode(torch.bfloat16, compile=recipe.compile)
+        return Mode(torch.bfloat16, compile=recipe.compile and _can_compile())
     return Mode()
 
 

@@ -56,6 +56,7 @@ class Recipe:
 
     micro_tokens: int
     workers: int
+    bf16: bool
     compile: bool
     eval_every: int
     eval_rows: int
