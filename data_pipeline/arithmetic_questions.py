@@ -35,7 +35,7 @@ class ArithmeticQuestions:
         width = max(rng.randint(1, most), rng.randint(1, most))
         value = Fraction(rng.randrange(10 ** (width - 1) - (width == 1), 10**width))
         if decimal:
-            return value / 10 ** rng.randint(0, min(width, 3))
+            return Fraction(value, 10 ** rng.randint(0, min(width, 3)))
         return value - value % 10 ** rng.randrange(width) if rng.random() < 0.2 else value
 
     def _operation(self, rng: Random) -> Operation:
@@ -91,7 +91,9 @@ def _question(operation: Operation, rng: Random) -> str:
     else:
         space = rng.choice(("", " "))
         for symbol in _SYMBOLS:
-            text = text.replace(f" {symbol} ", f"{space}{rng.choice(_TEXT['symbols'][symbol])}{space}")
+            text = text.replace(
+                f" {symbol} ", f"{space}{rng.choice(_TEXT['symbols'][symbol])}{space}"
+            )
         if len(numbers) == 2 and rng.random() < 0.5:
             text = text.replace("(", "").replace(")", "")
     return str(rng.choice(_TEXT["frames"]).format(e=text))

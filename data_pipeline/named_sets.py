@@ -30,7 +30,9 @@ def locate(name: str) -> Path:
             raise KhutwaError(f"Both {found[0]} and {found[1]} could be {name}. Pass one's path.")
         if found:
             return found[0]
-    remedy = f"put the file at $KHUTWA_DATA/{entry['local'].replace('*.', '.').replace('/.', '/all.')}"
+    remedy = (
+        f"put the file at $KHUTWA_DATA/{entry['local'].replace('*.', '.').replace('/.', '/all.')}"
+    )
     if "remote" not in entry:
         raise KhutwaError(f"{name} has no pinned download: {remedy}.")
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "khutwa")

@@ -100,6 +100,8 @@ def write_corpus(out: Path) -> dict[str, Any]:
                     file.write(lines)
                     entries[split] += audited
         report = audit(entries)
-        if any(report["overlaps"].values()) or report["unique_prompts"] != sum(report["rows"].values()):
+        if any(report["overlaps"].values()) or report["unique_prompts"] != sum(
+            report["rows"].values()
+        ):
             raise ValueError(f"the splits leak into each other: {report}")
     return report

@@ -73,13 +73,20 @@ def _read(path: Path, is_header: IsHeader) -> Iterator[Record]:
 
         try:
             book = CalamineWorkbook.from_path(path)
-            sheets = [book.get_sheet_by_name(name).to_python(False) for name in book.sheet_names]
+            sheets = [
+                book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                    skip_empty_area=False
+                )
+                for name in book.sheet_names
+            ]
         except CalamineError as error:
             raise ValueError(f"it is not a workbook ({error})") from error
         return _grid(sheets, is_header)
     text = path.read_text("utf-8-sig")
     if suffix in (".csv", ".tsv"):
-        readers = (csv.reader(io.StringIO(text), delimiter=d, skipinitialspace=True) for d in ",;\t|")
+        readers = (
+            csv.reader(io.StringIO(text), delimiter=d, skipinitialspace=True) for d in ",;\t|"
+        )
         return _grid(readers, is_header)
     if suffix == ".json" and text.lstrip().startswith("["):
         return _objects(enumerate(json.loads(text), 1))

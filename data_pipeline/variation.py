@@ -20,7 +20,9 @@ TRIES = 24
 # Times, dates, ranks and exponents look like quantities but are not.
 _BEFORE_A_NAME = re.compile(r"(?:الساعة|الصف|عام|سنة|رقم|اليوم|الطابق|[0-9] ?:|\^|[0-9] ) ?$")
 _AFTER_A_NAME = re.compile(r" ?: ?[0-9]| +[0-9]+/| (?:صباح|مساء|ظهر|عصر)")
-_COMPARISON = re.compile(r"أقرب|تقريب|أولي|زوجي|فردي|متتالي|مضاعف|قاسم|قواسم|عوامل|منزلة|آحاد")
+_REMAINDER = re.compile("(?:قسم|الناتج).*الباقي|باقي (?:ال)?قسمة")  # it must stay below its divisor
+# Nearest, prime, even, consecutive, a multiple, a digit: facts of these very numbers.
+_NUMBER_PROPERTY = re.compile(r"أقرب|تقريب|أولي|زوجي|فردي|متتالي|مضاعف|قاسم|قواسم|عوامل|منزلة|آحاد")
 
 
 @dataclass(frozen=True)
@@ -94,7 +96,8 @@ def make_template(problem: Problem) -> Template:
     stated = Counter(pieces[1::2])
     implied = implied_numbers(question)
     fixed = names | _fixed_numbers(thinking, stated, uses, implied)
-    if _COMPARISON.search(question):
+    hidden_remainder = _REMAINDER.search(question) and not any(step.remainder for step in steps)
+    if hidden_remainder or _NUMBER_PROPERTY.search(question):
         fixed = set(stated)
     # Numbers that no step uses, and units such as 7 days or 100%, may still be limits.
     limits = [literal(text).value for text in stated if text not in uses]
@@ -145,13 +148,16 @@ def _near(number: Number, rng: Random) -> Number:
     if number.is_fraction:
         top, bottom = map(int, number.text.split("/"))
         bottom = rng.randint(2, max(10, bottom))
-        top = rng.randint(1, bottom - 1) if number.value < 1 else rng.randint(bottom + 1, 4 * bottom)
+        top = (
+            rng.randint(1, bottom - 1) if number.value < 1 else rng.randint(bottom + 1, 4 * bottom)
+        )
         return written(Fraction(top, bottom), as_fraction=True)
     places = decimal_places(number.value) or 0
     digits = number.value.numerator * 10**places // number.value.denominator
     unit = 1
-    while digits % 10 == 0 and digits > 10 and (digits > 99 or rng.random() < 0.5):
-        digits, unit = digits // 10, unit * 10
+    if digits > 99 or (digits > 10 and rng.random() < 0.5):  # a round number stays round
+        while digits % 10 == 0:
+            digits, unit = digits // 10, unit * 10
     low, high = (2, 10) if digits <= 10 else (digits // 2, digits * 2)
     return written(Fraction(rng.randint(low, high) * unit, 10**places))
 

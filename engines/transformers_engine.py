@@ -1,5 +1,6 @@
 """Batched decoding with a transformers model."""
 
+import inspect
 from collections.abc import Callable, Iterator, Sequence
 
 import torch
@@ -28,18 +29,26 @@ def decode(
     """
     device, config = model.device, model.config
     width = max(map(len, prompts))
-    ids = torch.tensor([[config.pad_token_id] * (width - len(p)) + p for p in prompts], device=device)
+    ids = torch.tensor(
+        [[config.pad_token_id] * (width - len(p)) + p for p in prompts], device=device
+    )
     starts = torch.tensor([width - len(prompt) for prompt in prompts], device=device)
     mask = (torch.arange(width, device=device) >= starts[:, None]).long()
     positions = (mask.cumsum(1) - 1).clamp(min=0)
     limits = [min(max_tokens, config.max_position_embeddings - len(p)) for p in prompts]
     generator = torch.Generator(device).manual_seed(seed)
     cache = DynamicCache(config=config)
+    renamed = "cache" in inspect.signature(model.forward).parameters  # in later 5.x releases
+    cache_name = "cache" if renamed else "past_key_values"
     replies: list[list[int]] = [[] for _ in prompts]
     rows = list(range(len(prompts)))
     while rows:
         logits = model(
-            ids, attention_mask=mask, position_ids=positions, past_key_values=cache, logits_to_keep=1
+            ids,
+            attention_mask=mask,
+            position_ids=positions,
+            logits_to_keep=1,
+            **{cache_name: cache},
         ).logits[:, -1]
         for slot, row in enumerate(rows if constraint else ()):
             if constraint and (allowed := list(constraint(row, replies[row]))):

@@ -44,7 +44,11 @@ class Tokenizer:
 
     def prompt(self, question: str) -> list[int]:
         """The ids of the chat template. A space after each `<` keeps a typed tag plain text."""
-        return [self._user, *self.encode(f" {question.strip().replace('<', '< ')}"), self._assistant]
+        return [
+            self._user,
+            *self.encode(f" {question.strip().replace('<', '< ')}"),
+            self._assistant,
+        ]
 
 
 def _codes(text: str) -> str:

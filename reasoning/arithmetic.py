@@ -145,7 +145,9 @@ def leaves(expression: Expression) -> Iterator[Number]:
 def write(expression: Expression, least: int = 0) -> str:
     """The one spelling of an expression, bracketed if it binds more loosely than `least`."""
     if isinstance(expression, Number):
-        bracket = (least > 1 and expression.text[0] == "-") or (least > 3 and "/" in expression.text)
+        bracket = (least > 1 and expression.text[0] == "-") or (
+            least > 3 and "/" in expression.text
+        )
         return f"({expression.text})" if bracket else expression.text
     symbol, operands = expression
     if symbol == "√":

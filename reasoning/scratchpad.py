@@ -86,7 +86,9 @@ def _sum(left: Fraction, right: Fraction, width: int) -> Scratchpad:
         out = abs(over)
         records.append((kind, (x, y, carry, digit, out), f"<step>{x}{y}{carry}{digit}{out}"))
         carry, answer = out, f"{answer}{digit}"
-    return Scratchpad(kind, negative, top + bottom, records, _with_point(f"{answer}{carry}", places))
+    return Scratchpad(
+        kind, negative, top + bottom, records, _with_point(f"{answer}{carry}", places)
+    )
 
 
 def _product(left: Fraction, right: Fraction, negative: bool, width: int) -> Scratchpad:
@@ -145,7 +147,11 @@ def _long_division(
         digit, out = divmod(partial, divisor)
         product = digit * divisor
         position: list[Record] = [
-            ("bring_down", (rest, down, partial), f"<step>{rest:0{size}}{down}{partial:0{size + 1}}"),
+            (
+                "bring_down",
+                (rest, down, partial),
+                f"<step>{rest:0{size}}{down}{partial:0{size + 1}}",
+            ),
             ("quotient", (digit, product), f"<qmul>{digit}{product:0{size + 1}}"),
             ("remainder", (out,), f"<rem>{out:0{size}}"),
         ]

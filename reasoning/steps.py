@@ -107,7 +107,8 @@ def recompute(operation: Operation, like: Step | None = None) -> Step:
     if like and like.remainder:
         if operation.symbol != "÷":
             raise ValueError("only a division has a remainder")
-        quotient, rest = divmod(*map(evaluate, operation.operands))
+        dividend, divisor = map(evaluate, operation.operands)
+        quotient, rest = divmod(dividend, divisor)
         return Step(operation, written(Fraction(quotient)), remainder=written(rest))
     value = OPERATORS[operation.symbol](*map(evaluate, operation.operands))
     if like and like.approximate:

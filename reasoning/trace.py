@@ -63,7 +63,9 @@ def _working(step: Step) -> str:
         symbol = "⌊"
     elif symbol == "^" and evaluate(operands[1]) == 2:
         symbol, operands = "×", (operands[0], operands[0])
-    decimals = [part.value for part in operands if isinstance(part, Number) and not part.is_fraction]
+    decimals = [
+        part.value for part in operands if isinstance(part, Number) and not part.is_fraction
+    ]
     if symbol not in "+-×÷⌊" or len(decimals) != 2 or _is_easy(decimals[0], symbol, decimals[1]):
         return ""
     return f" {pad.scratchpad(decimals[0], symbol, decimals[1])}"

@@ -63,10 +63,14 @@ def build_app(solver: Solver) -> gr.Blocks:
             latex_delimiters=[],
             examples=[{"text": example} for example in TEXT["examples"]],
         )
-        box = gr.Textbox(placeholder=TEXT["placeholder"], rtl=True, show_label=False, submit_btn=True)
+        box = gr.Textbox(
+            placeholder=TEXT["placeholder"], rtl=True, show_label=False, submit_btn=True
+        )
         box.submit(ask, [box, chat], chat, api_name="ask", show_progress="hidden")
         box.submit(None, outputs=box, js="() => ''")
-        chat.example_select(ask_example, chat, chat, api_visibility="private", show_progress="hidden")
+        chat.example_select(
+            ask_example, chat, chat, api_visibility="private", show_progress="hidden"
+        )
     return app
 
 

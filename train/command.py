@@ -39,10 +39,14 @@ def _default_recipe(init: str | None) -> str:
 def train(
     context: typer.Context,
     recipe: RecipeName = None,
-    out: Annotated[Path | None, typer.Option(help="The run folder; runs/RECIPE if not given.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="The run folder; runs/RECIPE if not given.")
+    ] = None,
     gsm8k: Gsm8k = None,
     data: Data = None,
-    init: Annotated[str | None, typer.Option(help="A checkpoint to start from, or shipped.")] = None,
+    init: Annotated[
+        str | None, typer.Option(help="A checkpoint to start from, or shipped.")
+    ] = None,
     max_steps: Annotated[int | None, typer.Option(min=1, help="Pause at this step.")] = None,
     max_minutes: Annotated[float | None, typer.Option(min=0, help="Pause after this long.")] = None,
 ) -> None:

@@ -32,7 +32,9 @@ class TrainingData:
 def load_data(recipe: Recipe, say: Callable[[str], None]) -> TrainingData:
     """Reads every source that has weight, and says how many rows each lost."""
     revision = recipe.revision or None
-    columns = {f: getattr(recipe, f"{f}_column") for f in ("question", "answer", "thinking", "equation")}
+    columns = {
+        f: getattr(recipe, f"{f}_column") for f in ("question", "answer", "thinking", "equation")
+    }
     outside = {  # the user's own first, so that a mistake there shows before any download
         "data": (recipe.data, Layout(**columns, revision=revision)),
         "gsm8k": ([recipe.gsm8k] if recipe.gsm8k else [], Layout(revision=revision)),

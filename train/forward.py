@@ -5,7 +5,7 @@ with the fastest attention that each device has, and compiles one layer for all.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import torch
 import torch.nn.functional as F
@@ -35,7 +35,9 @@ def _dense_mask(samples: Tensor, dtype: torch.dtype) -> Tensor:
 
 def _attend(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | BlockMask) -> Tensor:
     if isinstance(mask, BlockMask):
-        return flex_attention(q, k, v, block_mask=mask, enable_gqa=True)
+        # Compiled for a CPU, flex attention silently misreads views of the fused projection.
+        q, k, v = q.contiguous(), k.contiguous(), v.contiguous()
+        return cast(Tensor, flex_attention(q, k, v, block_mask=mask, enable_gqa=True))
     if (group := q.shape[1] // k.shape[1]) > 1:
         k, v = k.repeat_interleave(group, 1), v.repeat_interleave(group, 1)
     if q.is_cpu and q.dtype == torch.bfloat16:  # the fused CPU kernel is slower in bf16
@@ -49,7 +51,8 @@ def _norm(x: Tensor, norm: Any) -> Tensor:
 
 def _project(x: Tensor, dtype: torch.dtype, *linears: Any) -> tuple[Tensor, ...]:
     weights = [linear.weight for linear in linears]
-    return F.linear(x.to(dtype), torch.cat(weights).to(dtype)).split([len(w) for w in weights], -1)
+    fused = F.linear(x.to(dtype), torch.cat(weights).to(dtype))
+    return fused.split_with_sizes([len(weight) for weight in weights], -1)
 
 
 def _rotate(x: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
@@ -97,8 +100,12 @@ class PackedLoss(nn.Module):
     def hidden(self, batch: Batch) -> Tensor:
         body, dtype = self.decoder.model, self.mode.dtype
         x: Tensor = body.embed_tokens(batch.ids)
-        cos, sin = (part.chunk(2, -1)[0][:, :, None] for part in body.rotary_emb(x, batch.positions))
-        mask = self._block_mask(batch.samples) if self.mode.flex else _dense_mask(batch.samples, dtype)
+        cos, sin = (
+            part.chunk(2, -1)[0][:, :, None] for part in body.rotary_emb(x, batch.positions)
+        )
+        mask = (
+            self._block_mask(batch.samples) if self.mode.flex else _dense_mask(batch.samples, dtype)
+        )
         for layer in body.layers:
             x = self._layer(layer, x, cos, sin, mask, dtype)
         return x

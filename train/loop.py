@@ -14,6 +14,7 @@ import torch
 from accelerate import Accelerator
 from transformers import Qwen3ForCausalLM
 
+from khutwa.data_pipeline.word_noise import WordNoise
 from khutwa.eval.scoring import score
 from khutwa.model.checkpoint import find_checkpoint, load_checkpoint, save_checkpoint
 from khutwa.model.decoder import Shape, new_decoder
@@ -114,7 +115,9 @@ class Run:
     def resume(self) -> None:
         trainer = self.trainer
         size = sum(parameter.numel() for parameter in trainer.decoder.parameters())
-        self.say(f"{size:,} parameters on {trainer.accelerator.device} ({trainer.mode})")
+        device, count = trainer.accelerator.device, trainer.accelerator.num_processes
+        processes = f", {count} processes" * (count > 1)
+        self.say(f"{size:,} parameters on {device} ({trainer.mode}{processes})")
         if state := self.folder.latest(self.say):
             trainer.decoder.load_state_dict(state["weights"])
             trainer.optimizers.load_state_dict(state["optimizers"])
@@ -124,7 +127,9 @@ class Run:
     def advance(self, max_steps: int | None, should_pause: Callable[[], bool]) -> None:
         recipe, accelerator = self.recipe, self.trainer.accelerator
         end = recipe.steps if max_steps is None else min(max_steps, recipe.steps)
-        encoder = Encoder(self.tokenizer, recipe, self.trainer.decoder.config.max_position_embeddings)
+        context = self.trainer.decoder.config.max_position_embeddings
+        noise = WordNoise.fit(self.data.problems, recipe.noise)
+        encoder = Encoder(self.tokenizer, recipe, context, noise)
         loader = torch.utils.data.DataLoader(
             Batches(self.data.mix, encoder, accelerator.process_index, accelerator.num_processes),
             batch_size=None,

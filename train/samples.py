@@ -6,6 +6,7 @@ from functools import cached_property
 from random import Random
 from typing import NamedTuple
 
+from khutwa.data_pipeline.word_noise import WordNoise
 from khutwa.model.tokenizer import Tokenizer
 from khutwa.reasoning.problem import Problem
 from khutwa.reasoning.scratchpad import TAGS
@@ -33,6 +34,7 @@ class Encoder:
     tokenizer: Tokenizer
     recipe: Recipe
     context: int
+    noise: WordNoise
 
     @cached_property
     def _scratchpad(self) -> re.Pattern[str]:
@@ -43,18 +45,10 @@ class Encoder:
         )
         return re.compile(f"{space}[{tags}][{tags}{digits}]*")
 
-    @cached_property
-    def _words(self) -> list[int]:
-        pieces = map(self.tokenizer.pieces.id_to_piece, range(len(self.tokenizer)))
-        return [i for i, piece in enumerate(pieces) if piece.lstrip("▁").isalpha()]
-
-    @cached_property
-    def _word_set(self) -> set[int]:
-        return set(self._words)
-
     def encode(self, problem: Problem, rng: Random) -> Sample | None:
         """None if the problem is too long for the context or, without scratchpads, for a row."""
         tokenizer, recipe = self.tokenizer, self.recipe
+        problem = self.noise(problem, rng)
         prompt = tokenizer.prompt(problem.question)
         ids = [*prompt, *tokenizer.encode(write_reply(problem, recipe.labels)), tokenizer.eos]
         if len(ids) > self.context:
@@ -75,7 +69,4 @@ class Encoder:
             last = ids.index(tokenizer.id("\n"), end) - 1
             targets[end:last] = [IGNORED] * (last - end)
             del ids[start:end], positions[start:end], targets[start:end]
-        for i in range(len(prompt) if recipe.noise else 0):
-            if rng.random() < recipe.noise and ids[i] in self._word_set:
-                ids[i] = rng.choice(self._words)
         return Sample(ids, positions, targets)

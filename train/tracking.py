@@ -40,7 +40,9 @@ class Tracker:
         step = int(metrics["step"])
         pace = [m["step_seconds"] for m in self.history[-20:] if "step_seconds" in m]
         left = timedelta(seconds=round((self.steps - step) * sorted(pace)[len(pace) // 2]))
-        status = f"loss {metrics['loss']:.3f}  {metrics['tokens_per_second']:,.0f} tokens/s  {left} left"
+        status = (
+            f"loss {metrics['loss']:.3f}  {metrics['tokens_per_second']:,.0f} tokens/s  {left} left"
+        )
         self.bar.update(self.task, completed=step, description=status)
         if self.bar.disable and time.monotonic() - self._printed > PLAIN_LINE_SECONDS:
             self._printed = time.monotonic()
@@ -48,7 +50,9 @@ class Tracker:
 
 
 def _start_wandb(folder: Path, recipe: Recipe) -> Any:
-    mode = os.environ.get("WANDB_MODE", "offline") if recipe.wandb == "offline" else recipe.wandb
+    mode: Any = (
+        os.environ.get("WANDB_MODE", "offline") if recipe.wandb == "offline" else recipe.wandb
+    )
     if mode == "disabled" or (mode == "offline" and not importlib.util.find_spec("wandb")):
         return None
     os.environ["WANDB_ERROR_REPORTING"] = "false"
@@ -77,7 +81,9 @@ def tracking(folder: Path, recipe: Recipe, history: list[Metrics], step: int) ->
     with ExitStack() as stack:
         if wandb := _start_wandb(folder, recipe):
             stack.callback(wandb.finish)
-        bar = stack.enter_context(Progress(*columns, console=console, disable=not console.is_terminal))
+        bar = stack.enter_context(
+            Progress(*columns, console=console, disable=not console.is_terminal)
+        )
         task = bar.add_task("", total=recipe.steps, completed=step)
         yield Tracker(history, recipe.steps, bar, task, wandb)
 

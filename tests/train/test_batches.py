@@ -1,0 +1,100 @@
+from dataclasses import replace
+from random import Random
+
+import pytest
+import torch
+from transformers import AutoModelForCausalLM
+
+from khutwa.data_pipeline.word_noise import WordNoise
+from khutwa.model.checkpoint import SHIPPED
+from khutwa.reasoning.problem import Problem
+from khutwa.reasoning.trace import write_reply
+from khutwa.train.data import load_data
+from khutwa.train.forward import PackedLoss
+from khutwa.train.hardware import Mode
+from khutwa.train.packing import Batches, stack
+from khutwa.train.recipe import load_recipe
+from khutwa.train.samples import IGNORED, Encoder
+
+PROBLEM = Problem("ما مجموع 24 و57؟", "المجموع: 24 + 57 = 81", "81")
+
+
+@pytest.fixture(scope="module")
+def mix():
+    return load_data(load_recipe("tiny"), print).mix
+
+
+def encoder(solver, **changes):
+    recipe = replace(load_recipe("tiny"), **changes)
+    return Encoder(solver.tokenizer, recipe, 512, WordNoise({}, [], 0))
+
+
+def test_the_loss_is_on_the_whole_reply_and_its_eos(solver):
+    tokenizer = solver.tokenizer
+    sample = encoder(solver, worked=1).encode(PROBLEM, Random(0))
+    prompt, reply = (
+        tokenizer.prompt(PROBLEM.question),
+        tokenizer.encode(write_reply(PROBLEM, False)),
+    )
+    assert sample.ids == prompt + reply
+    assert sample.targets == [IGNORED] * (len(prompt) - 1) + [*reply, tokenizer.eos]
+
+
+def test_a_skipped_scratchpad_keeps_its_positions_and_teaches_no_guess(solver):
+    whole, short = (encoder(solver, worked=w).encode(PROBLEM, Random(0)) for w in (1, 0))
+    assert [whole.ids[position] for position in short.positions] == short.ids
+    learnt = solver.tokenizer.decode([target for target in short.targets if target != IGNORED])
+    assert learnt == "<think>\nنجمع: 24 + 57 = \n</think>\nالإجابة: 81"
+
+
+def test_an_example_too_long_for_a_row_is_refused_not_cut(solver):
+    assert encoder(solver).encode(replace(PROBLEM, question="1" * 200), Random(0)) is None
+
+
+@pytest.mark.parametrize("processes", [2, 3])
+def test_processes_share_one_global_batch(solver, mix, processes):
+    wide = encoder(solver, batch_tokens=40 * 128)
+    shares = [Batches(mix, wide, rank, processes)[7][0].ids for rank in range(processes)]
+    assert torch.equal(torch.cat(shares), Batches(mix, wide)[7][0].ids)
+
+
+@pytest.fixture(scope="module")
+def samples(solver, mix):
+    examples, whole = mix.examples("packing"), encoder(solver, worked=1, row_tokens=256)
+    return [whole.encode(next(examples), Random(0)) for _ in range(6)]
+
+
+def test_packed_logits_and_loss_equal_the_stock_models_on_each_sample_alone(solver, samples):
+    stock, ours = AutoModelForCausalLM.from_pretrained(SHIPPED), PackedLoss(solver.decoder, Mode())
+    packed = stack([samples[:3], samples[3:]], 512)
+    with torch.no_grad():
+        alone = torch.cat([stock(torch.tensor([sample.ids])).logits[0] for sample in samples])
+        torch.testing.assert_close(
+            ours.logits(packed)[packed.samples > 0], alone, atol=1e-3, rtol=0
+        )
+        targets = torch.tensor([target for sample in samples for target in sample.targets])
+        expected = torch.nn.functional.cross_entropy(alone, targets, reduction="sum")
+        for batch in (packed, stack([[sample] for sample in samples], 256)):
+            torch.testing.assert_close(ours(batch), expected, atol=1e-3, rtol=1e-4)
+
+
+@pytest.mark.parametrize("mode", [Mode(torch.bfloat16), Mode(compile=True, flex=True)], ids=str)
+def test_the_fast_paths_agree_with_the_plain_one(solver, samples, mode):
+    batch = stack([samples[:3], samples[3:]], 512)
+    with torch.no_grad():
+        fast, plain = (
+            PackedLoss(solver.decoder, m).logits(batch).softmax(-1) for m in (mode, Mode())
+        )
+    gap = (fast - plain)[batch.targets != IGNORED].abs().max()
+    assert gap < (1e-3 if mode.flex else 0.1)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+def test_the_gpu_path_gives_the_plain_gradient(samples):
+    batch = stack([samples[:3], samples[3:]], 512)
+    batch, gradients = batch._make(part.cuda() for part in batch), []
+    for mode in (Mode(torch.bfloat16, compile=True, flex=True), Mode()):
+        decoder = AutoModelForCausalLM.from_pretrained(SHIPPED).cuda()
+        PackedLoss(decoder, mode)(batch).backward()
+        gradients.append(torch.cat([each.grad.flatten() for each in decoder.parameters()]))
+    assert torch.cosine_similarity(*gradients, dim=0) > 0.98

@@ -1,0 +1,136 @@
+import json
+import shutil
+import signal
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+import torch
+from filelock import FileLock
+from safetensors.torch import load_file
+from transformers import AutoModelForCausalLM
+
+from khutwa.data_pipeline import builtin
+from khutwa.model.checkpoint import load_checkpoint
+from khutwa.reasoning.errors import KhutwaError
+from khutwa.train.forward import PackedLoss
+from khutwa.train.hardware import Mode
+from khutwa.train.loop import train
+from khutwa.train.packing import stack
+from khutwa.train.recipe import load_recipe
+from khutwa.train.samples import Sample
+
+
+@pytest.fixture
+def recipe(toy_recipe):
+    return load_recipe(str(toy_recipe))
+
+
+def assert_same_weights(one, other, tolerance=0.0):
+    weights = [load_file(run / "model" / "model.safetensors") for run in (one, other)]
+    torch.testing.assert_close(*weights, atol=tolerance, rtol=0)
+
+
+def history(run, key):
+    lines = map(json.loads, (run / "metrics.jsonl").read_text().splitlines())
+    return {metrics["step"]: metrics[key] for metrics in lines if key in metrics}
+
+
+def test_a_run_learns_and_leaves_its_records(toy_run):
+    assert history(toy_run, "loss")[12] < history(toy_run, "loss")[1] - 0.5
+    assert list(history(toy_run, "accuracy")) == [6, 12]
+    assert (toy_run / "progress.png").read_bytes().startswith(b"\x89PNG")
+    assert len(list((toy_run / "checkpoints").iterdir())) == 2
+
+
+def test_resumed_run_equals_unbroken_run_even_past_a_damaged_checkpoint(
+    recipe, toy_run, tmp_path, capsys
+):
+    train(recipe, tmp_path, max_steps=5)
+    train(recipe, tmp_path, max_minutes=0)
+    assert "Paused at step 6 of 12" in capsys.readouterr().out
+    max((tmp_path / "checkpoints").iterdir()).write_bytes(b"damaged")
+    train(replace(recipe, workers=1), tmp_path)
+    assert "is damaged; going back further.\nResuming at step 5." in capsys.readouterr().out
+    assert_same_weights(tmp_path, toy_run)
+
+
+def test_accumulation_gives_the_same_weights(recipe, toy_run, tmp_path):
+    train(replace(recipe, micro_tokens=128), tmp_path)
+    assert_same_weights(tmp_path, toy_run, 1e-4)
+
+
+def test_two_processes_give_the_same_weights(run, root, toy_recipe, toy_run, tmp_path):
+    launch = ["launch", "--multi_gpu", "--num_processes", 2, "--main_process_port", 29613]
+    flags = ["--recipe", toy_recipe, "--out", tmp_path]
+    done = run("accelerate", *launch, root / "train/sft.py", *flags, ACCELERATE_USE_CPU="true")
+    assert "2 processes" in done.stdout
+    assert_same_weights(tmp_path, toy_run, 1e-4)
+
+
+def test_ctrl_c_saves_first(root, toy_recipe, tmp_path):
+    flags = ["--recipe", toy_recipe, "--out", tmp_path, "--steps", "2000", "--save-every", "2000"]
+    command = [sys.executable, root / "train/sft.py", *flags]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        next(line for line in process.stdout if line.startswith("step 1/"))
+        process.send_signal(signal.SIGINT)
+        assert "Paused at step" in process.stdout.read()
+    assert process.returncode == 130 and any((tmp_path / "checkpoints").iterdir())
+
+
+def test_a_finished_run_is_left_as_it_is(recipe, toy_run, capsys):
+    before = {path: path.stat().st_mtime_ns for path in toy_run.rglob("*")}
+    train(recipe, toy_run)
+    assert "is finished" in capsys.readouterr().out
+    with pytest.raises(KhutwaError, match="steps was 12, now 13"):
+        train(replace(recipe, steps=13), toy_run)
+    assert before == {path: path.stat().st_mtime_ns for path in toy_run.rglob("*")}
+
+
+def test_a_folder_in_other_use_is_refused(recipe, tmp_path):
+    with FileLock(tmp_path / ".lock"), pytest.raises(KhutwaError, match="Another run"):
+        train(recipe, tmp_path)
+    (tmp_path / "notes.txt").touch()
+    with pytest.raises(KhutwaError, match="not a run"):
+        train(recipe, tmp_path)
+
+
+def test_changed_data_is_refused(recipe, tmp_path):
+    builtin.write_problems(20, 0, data := tmp_path / "a.jsonl")
+    recipe = replace(recipe, data=[str(data)])
+    train(recipe, tmp_path / "run", max_steps=1)
+    builtin.write_problems(20, 1, tmp_path / "b.jsonl")
+    shutil.copy(tmp_path / "b.jsonl", data)
+    with pytest.raises(KhutwaError, match="different data fingerprint: data was"):
+        train(recipe, tmp_path / "run")
+
+
+def test_a_loss_that_is_not_finite_spoils_no_checkpoint(recipe, tmp_path):
+    with pytest.raises(KhutwaError, match="The loss is nan"):
+        train(replace(recipe, adam_lr=1e38), tmp_path)
+    assert not (tmp_path / "checkpoints").exists()
+
+
+def test_init_starts_from_a_checkpoint(recipe, toy_run, tmp_path):
+    train(replace(recipe, init=str(toy_run), layers=9, muon_lr=0.0, adam_lr=0.0), tmp_path, 1)
+    assert_same_weights(tmp_path, toy_run)
+
+
+def test_base_has_52m_parameters_takes_steps_and_loads_as_stock(shared, monkeypatch, tmp_path):
+    monkeypatch.setenv("KHUTWA_DATA", str(shared))
+    flags = {"batch_tokens": 512, "row_tokens": 512, "bf16": False, "wandb": "disabled"}
+    train(load_recipe("base", flags | {"gsm8k": str(shared / "gsm8k-ar/train.jsonl")}), tmp_path, 2)
+    stock = AutoModelForCausalLM.from_pretrained(tmp_path / "model")
+    assert 50e6 < stock.num_parameters() < 54e6
+    assert stock.model.layers[0].mlp.down_proj.weight.any()  # it starts at zero
+    decoder, tokenizer = load_checkpoint(tmp_path / "model")
+    state = torch.load(max((tmp_path / "checkpoints").iterdir()))
+    decoder.load_state_dict(state["weights"])
+    ids = tokenizer.prompt("ما ناتج 37 × 145؟")
+    batch = stack([[Sample(ids, list(range(len(ids))), ids)]], len(ids))
+    with torch.no_grad():
+        torch.testing.assert_close(
+            PackedLoss(decoder, Mode()).logits(batch), stock(batch.ids).logits
+        )
+    shutil.rmtree(tmp_path)
