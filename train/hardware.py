@@ -3,10 +3,12 @@
 import importlib.util
 import os
 import shutil
+import sys
 import sysconfig
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
 import torch
 from transformers import Qwen3Config
 
@@ -52,6 +54,20 @@ def micro_rows(device: torch.device, mode: Mode, recipe: Recipe, config: Qwen3Co
     return 1 << max(rows.bit_length() - 1, 0)
 
 
+def set_threads(device: torch.device, recipe: Recipe, processes: int) -> None:
+    """`accelerate launch` leaves each process one thread, which would idle the other cores."""
+    launched = "ACCELERATE_MIXED_PRECISION" in os.environ
+    if recipe.threads:
+        torch.set_num_threads(recipe.threads)
+    elif device.type == "cpu" and launched and torch.get_num_threads() == 1:
+        torch.set_num_threads(max(1, _cores() // processes))
+
+
+def _cores() -> int:
+    physical: int = psutil.cpu_count(logical=False) or 1
+    return min(physical, len(os.sched_getaffinity(0))) if sys.platform == "linux" else physical
+
+
 def data_workers(device: torch.device, recipe: Recipe, processes: int) -> int:
-    spare = (os.cpu_count() or 1) // processes - 1
+    spare = _cores() // processes - 1
     return recipe.workers or (min(8, max(spare, 0)) if device.type == "cuda" else 0)

@@ -25,7 +25,7 @@ from khutwa.reasoning.errors import KhutwaError
 from khutwa.reasoning.files import staged
 from khutwa.reasoning.trace import read_reply, write_reply
 from khutwa.train.data import TrainingData, build_tokenizer, load_data
-from khutwa.train.hardware import data_workers
+from khutwa.train.hardware import data_workers, set_threads
 from khutwa.train.packing import Batches
 from khutwa.train.recipe import Recipe
 from khutwa.train.run_folder import RunFolder
@@ -44,6 +44,7 @@ def train(
     accelerator = Accelerator(mixed_precision="no", dynamo_backend="no")  # see hardware.py
     if accelerator.num_processes != int(os.environ.get("WORLD_SIZE", 1)):
         raise KhutwaError("The processes did not join. On CPUs, set ACCELERATE_USE_CPU=true.")
+    set_threads(accelerator.device, recipe, accelerator.num_processes)
     say = partial(accelerator.print, flush=True)
     folder = RunFolder(out)
     if folder.is_finished(recipe):

@@ -56,6 +56,7 @@ class Recipe:
 
     micro_tokens: int
     workers: int
+    threads: int
     bf16: bool
     compile: bool
     eval_every: int
@@ -69,7 +70,7 @@ TYPES: dict[str, Any] = {field.name: field.type for field in fields(Recipe)}
 FREE_KEYS = list(TYPES)[list(TYPES).index("micro_tokens") :]
 _LEAST = {"context": 64, "row_tokens": 64, "vocab_size": 512, "digits": 1}
 _MOST = {"worked": 1, "noise": 1, "warmup": 1, "cooldown": 1, "digits": 9, "seed": 2**63 - 1}
-_MAY_BE_ZERO = ("seed", "micro_tokens", "workers")
+_MAY_BE_ZERO = ("seed", "micro_tokens", "workers", "threads")
 _KINDS = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
 
 

@@ -9,6 +9,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass
 from datetime import timedelta
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 from rich.console import Console
@@ -38,11 +39,11 @@ class Tracker:
         if "loss" not in metrics:
             return
         step = int(metrics["step"])
-        pace = [m["step_seconds"] for m in self.history[-20:] if "step_seconds" in m]
-        left = timedelta(seconds=round((self.steps - step) * sorted(pace)[len(pace) // 2]))
-        status = (
-            f"loss {metrics['loss']:.3f}  {metrics['tokens_per_second']:,.0f} tokens/s  {left} left"
-        )
+        status = f"loss {metrics['loss']:.3f}"
+        if step > 1:  # the first step's time is mostly start-up
+            pace = median(m["step_seconds"] for m in self.history[1:][-20:] if "loss" in m)
+            left = timedelta(seconds=round((self.steps - step) * pace))
+            status += f"  {metrics['tokens_per_second']:,.0f} tokens/s  {left} left"
         self.bar.update(self.task, completed=step, description=status)
         if self.bar.disable and time.monotonic() - self._printed > PLAIN_LINE_SECONDS:
             self._printed = time.monotonic()

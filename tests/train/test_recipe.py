@@ -35,6 +35,16 @@ def test_a_bad_recipe_names_its_fault(tmp_path, text, message):
         load_recipe(str(tmp_path / "r.toml"))
 
 
+def test_the_launchers_single_thread_becomes_every_core(monkeypatch):
+    chosen = []
+    monkeypatch.setenv("ACCELERATE_MIXED_PRECISION", "no")
+    monkeypatch.setattr(hardware, "_cores", lambda: 8)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 1)
+    monkeypatch.setattr(torch, "set_num_threads", chosen.append)
+    hardware.set_threads(torch.device("cpu"), load_recipe("tiny"), processes=2)
+    assert chosen == [4]
+
+
 def test_the_rate_warms_up_holds_and_falls():
     recipe = load_recipe("tiny", {"steps": 100, "warmup": 0.1, "cooldown": 0.5})
     assert [lr_factor(step, recipe) for step in (0, 9, 50, 75, 99)] == [0.1, 1, 1, 0.5, 0.02]
