@@ -13,6 +13,7 @@ from khutwa.reasoning.errors import KhutwaError
 @contextmanager
 def staged(path: Path) -> Iterator[Path]:
     """Yields a path to write a file or folder at; it replaces `path` once it is complete."""
+    path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     stage = Path(tempfile.mkdtemp(prefix=f".{path.name}.", suffix=".partial", dir=path.parent))
     try:
@@ -21,6 +22,10 @@ def staged(path: Path) -> Iterator[Path]:
             with file.open("rb+") as handle:
                 os.fsync(handle.fileno())
         if draft.is_dir() and path.is_dir():
+            if not any(path.iterdir()):  # the user made it, and may be working in it
+                for file in draft.iterdir():
+                    file.rename(path / file.name)
+                return
             path.rename(stage / "old")
         draft.replace(path)
     finally:

@@ -62,6 +62,13 @@ def spelled_numbers(text: str) -> list[int]:
     return [_total(run) for run in runs]
 
 
+def read_spelled(text: str) -> Fraction | None:
+    """The value of a text that is one number in words and nothing else."""
+    only_numbers = all(map(_WORD.fullmatch, normalize(text).translate(_LOOSE).split()))
+    found = spelled_numbers(text) if only_numbers else []
+    return Fraction(found[0]) if len(found) == 1 else None
+
+
 def _continues(last: int, value: int, joined: bool) -> bool:
     if joined:  # "and" joins units to tens, or a smaller part to hundreds and above
         return (last < 10 and 20 <= value < 100) or (last >= 100 and value < last)

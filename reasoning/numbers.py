@@ -5,7 +5,8 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
 
-from khutwa.reasoning.arabic import normalize
+from khutwa.reasoning.arabic import WORDS, normalize
+from khutwa.reasoning.number_words import read_spelled
 
 MAX_DIGITS = 40
 
@@ -17,7 +18,10 @@ NUMBER = (
     r"|(?<![\w.])\.[0-9]+)"
 )
 NUMBERS = re.compile(NUMBER)
-_ALONE = re.compile(rf"[^0-9]*?(-?) ?\$? ?(?:([0-9]+) +(?=[0-9]+/))?({NUMBER})[^0-9]*")
+_SCALES = "|".join(WORDS["scales"].split())
+_ALONE = re.compile(
+    rf"[^0-9]*?(-?) ?\$? ?(?:([0-9]+) +(?=[0-9]+/))?((?>{NUMBER}))(?! ?(?:{_SCALES}))[^0-9]*"
+)
 
 
 class Number(NamedTuple):
@@ -43,7 +47,9 @@ def literal(text: str) -> Number:
 def parse_number(text: str) -> Fraction | None:
     """The one number in a text, or None: `١٬٢٥٠ ريالًا` (1,250 riyals) gives 1250."""
     match = _ALONE.fullmatch(normalize(text))
-    if not match or len(match[2] or "") + len(match[3]) > MAX_DIGITS:
+    if not match:
+        return read_spelled(text)
+    if len(match[2] or "") + len(match[3]) > MAX_DIGITS:
         return None
     value = int(match[2] or 0) + literal(match[3]).value
     return -value if match[1] else value

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from khutwa.reasoning.arabic import normalize
-from khutwa.reasoning.numbers import parse_number, same_answer
+from khutwa.reasoning.numbers import MAX_DIGITS, NUMBERS, parse_number, same_answer
 from khutwa.reasoning.steps import Step, has_unread_sign, is_right, split_steps
 
 
@@ -17,6 +17,7 @@ class Problem:
 
 class Fault(StrEnum):
     NO_QUESTION = "no question"
+    LONG_NUMBER = f"number over {MAX_DIGITS} digits"
     UNREADABLE_ANSWER = "unreadable answer"
     UNREADABLE_EQUATION = "unreadable equation"
     NO_STEPS = "no steps"
@@ -31,7 +32,11 @@ def find_fault(problem: Problem, need_steps: bool = True) -> Fault | None:
         return Fault.NO_QUESTION
     if parse_number(problem.answer) is None:
         return Fault.UNREADABLE_ANSWER
-    return solution_fault(problem.thinking, problem.answer) if need_steps else None
+    if not need_steps:
+        return None
+    if any(len(text) > MAX_DIGITS for text in NUMBERS.findall(normalize(problem.question))):
+        return Fault.LONG_NUMBER
+    return solution_fault(problem.thinking, problem.answer)
 
 
 def solution_fault(thinking: str, answer: str) -> Fault | None:

@@ -15,7 +15,7 @@ Gsm8k = Annotated[str | None, typer.Option(help="Translated GSM8K: a file or a h
 Data = Annotated[list[str] | None, typer.Option(help="A problem file to add; may be repeated.")]
 
 
-def _overrides(words: list[str], **named: Any) -> dict[str, Any]:
+def read_flags(words: list[str], **named: Any) -> dict[str, Any]:
     """`--batch-tokens 8 --seed=1` as recipe keys and their text."""
     flags = {key: value for key, value in named.items() if value is not None}
     rest = iter(words)
@@ -52,7 +52,7 @@ def train(
 ) -> None:
     """Train a model, or resume. Any recipe key is a flag too, as in --batch-tokens 8192."""
     name = recipe or _default_recipe(init)
-    settings = load_recipe(name, _overrides(context.args, gsm8k=gsm8k, data=data, init=init))
+    settings = load_recipe(name, read_flags(context.args, gsm8k=gsm8k, data=data, init=init))
     from khutwa.train import loop
 
     loop.train(settings, out or Path("runs", Path(name).stem), max_steps, max_minutes)
@@ -69,7 +69,7 @@ def tokenizer(
     from khutwa.model.tokenizer_files import save_tokenizer
     from khutwa.train.data import build_tokenizer, load_data
 
-    flags = _overrides(context.args, gsm8k=gsm8k, data=data)
+    flags = read_flags(context.args, gsm8k=gsm8k, data=data)
     settings = load_recipe(recipe or _default_recipe(None), flags)
     require_unused(out)
     trained = build_tokenizer(settings, load_data(settings, print))

@@ -38,7 +38,7 @@ def choose_mode(device: torch.device, recipe: Recipe) -> Mode:
     if device.type == "cuda" and torch.cuda.get_device_capability(device) >= (8, 0):
         fast = recipe.compile and _can_compile() and importlib.util.find_spec("triton") is not None
         return Mode(torch.bfloat16, compile=fast, flex=fast)
-    if device.type == "cpu" and torch.cpu._is_avx512_bf16_supported():
+    if device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16"):
         return Mode(torch.bfloat16, compile=recipe.compile and _can_compile())
     return Mode()
 

@@ -63,7 +63,7 @@ def train(
                     save_tokenizer(start[1] if start else build_tokenizer(recipe, data), draft)
         accelerator.wait_for_everyone()
         tokenizer = Tokenizer.load(folder.tokenizer)
-        decoder = start[0] if start else _new_decoder(recipe, tokenizer)
+        decoder = start[0] if start else new_model(recipe, tokenizer)
         run = Run(recipe, folder, data, tokenizer, Trainer(decoder, recipe, accelerator), say, [])
         run.resume()
         if accelerator.is_main_process:
@@ -76,7 +76,7 @@ def train(
         raise SystemExit(128 + signals[0])
 
 
-def _new_decoder(recipe: Recipe, tokenizer: Tokenizer) -> Qwen3ForCausalLM:
+def new_model(recipe: Recipe, tokenizer: Tokenizer) -> Qwen3ForCausalLM:
     torch.manual_seed(recipe.seed)
     return new_decoder(Shape(*(getattr(recipe, key.name) for key in fields(Shape))), tokenizer)
 

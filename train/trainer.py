@@ -35,6 +35,6 @@ class Trainer:
                 loss = self.loss(part) / targets
                 accelerator.backward(loss * accelerator.num_processes)  # DDP takes the mean
             total += loss.detach()
-        torch.nn.utils.clip_grad_norm_(self.decoder.parameters(), 1.0, foreach=True)
+        torch.nn.utils.clip_grad_norm_(self.decoder.parameters(), 1.0)
         self.optimizers.step(step)
         return torch.stack([accelerator.reduce(total, "sum"), tokens])

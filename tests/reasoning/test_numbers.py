@@ -15,14 +15,16 @@ from khutwa.reasoning.numbers import parse_number, rounded, same_answer, written
         ("٢٥", 25), ("۲۵", 25), ("١٢٫٥", "12.5"), ("٨٬٠٠٠", 8000), ("8,000", 8000),
         ("29.00", 29), ("١٦بيضة", 16), ("3/4", "3/4"), ("2½", "5/2"), ("−436", -436),
         ("$45000", 45000), ("٢٥٪", 25), (".5", "1/2"), ("\u202a120\u202c\u200f", 120),
-        ("الإجابة: 7.", 7),
+        ("الإجابة: 7.", 7), ("مئة وخمسة", 105),
     ],
 )  # fmt: skip
 def test_numbers_are_read_as_people_type_them(text, value):
     assert parse_number(text) == Fraction(value)
 
 
-@pytest.mark.parametrize("text", ["", "لا أدري", "3 أو 4", "2,5", "1/0", "1.2.3", "9" * 5000])
+@pytest.mark.parametrize(
+    "text", ["", "لا أدري", "3 أو 4", "2,5", "1/0", "1.2.3", "5 آلاف", "لا أحد", "9" * 5000]
+)
 def test_text_without_exactly_one_number_has_no_value(text):
     assert parse_number(text) is None
 

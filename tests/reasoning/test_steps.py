@@ -63,6 +63,7 @@ def test_wrong_steps_are_found(text):
         ("كم؟", "٣ + ٤ = ٧", "٧", None),
         ("كم؟", "17 ÷ 5 = 3 والباقي 2", "2", None),
         (" ", "3 + 4 = 7", "7", Fault.NO_QUESTION),
+        ("9" * 41, "3 + 4 = 7", "7", Fault.LONG_NUMBER),
         ("كم؟", "3 + 4 = 7", "", Fault.UNREADABLE_ANSWER),
         ("كم؟", "نجمع العددين", "7", Fault.NO_STEPS),
         ("كم؟", "س + 3 = 10\n10 - 3 = 7", "7", Fault.UNREADABLE_STEP),

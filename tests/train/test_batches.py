@@ -87,6 +87,8 @@ def test_the_fast_paths_agree_with_the_plain_one(solver, samples, mode):
         )
     gap = (fast - plain)[batch.targets != IGNORED].abs().max()
     assert gap < (1e-3 if mode.flex else 0.1)
+    with torch.no_grad(), torch.compiler.set_stance("fail_on_recompile"):
+        PackedLoss(solver.decoder, mode).logits(stack([samples[:2], samples[4:]], 512))
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
