@@ -58,19 +58,22 @@ def _codes(text: str) -> str:
 def train_tokenizer(texts: Iterable[str], vocab_size: int) -> Tokenizer:
     """Byte-pair encoding with at most `vocab_size` pieces; the same texts give the same ids."""
     boundary = re.compile(f"(?:{'|'.join(SYMBOLS)})+")
+    parts = [part for text in texts for part in boundary.split(text) if part]
+    # However rare, these get a piece. sentencepiece 0.2.2 aborts on one that never occurs.
+    signs = [sign for sign in "+-×÷=≈^√⌈⌉⌊⌋()/.%" if any(sign in part for part in parts)]
     model = io.BytesIO()
     with tempfile.TemporaryDirectory() as folder:
         rules = Path(folder, "rules.tsv")
         pairs = (COMPOSED | REPLACED).items()
         rules.write_text("".join(f"{_codes(old)}\t{_codes(new)}\n" for old, new in pairs))
         sentencepiece.SentencePieceTrainer.train(
-            sentence_iterator=(part for text in texts for part in boundary.split(text) if part),
+            sentence_iterator=iter(parts),
             model_writer=model,
             model_type="bpe",
             vocab_size=vocab_size,
             hard_vocab_limit=False,
             character_coverage=0.9999,
-            required_chars="+-×÷=≈^√⌈⌉⌊⌋()/.%",
+            required_chars="".join(signs),
             byte_fallback=True,
             user_defined_symbols=list(SYMBOLS),
             control_symbols=[USER, ASSISTANT],

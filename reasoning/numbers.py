@@ -18,6 +18,7 @@ NUMBER = (
     r"|(?<![\w.])\.[0-9]+)"
 )
 NUMBERS = re.compile(NUMBER)
+_DOUBTFUL = re.compile(r"^\([0-9.,]+\)$|[0-9]-$|^#[A-Z]")  # (7) and 7- may mean -7; #DIV/0!
 _SCALES = "|".join(WORDS["scales"].split())
 _ALONE = re.compile(
     rf"[^0-9]*?(-?) ?\$? ?(?:([0-9]+) +(?=[0-9]+/))?((?>{NUMBER}))(?! ?(?:{_SCALES}))[^0-9]*"
@@ -46,7 +47,9 @@ def literal(text: str) -> Number:
 
 def parse_number(text: str) -> Fraction | None:
     """The one number in a text, or None: `١٬٢٥٠ ريالًا` (1,250 riyals) gives 1250."""
-    match = _ALONE.fullmatch(normalize(text))
+    if _DOUBTFUL.search(text := normalize(text).strip()):
+        return None
+    match = _ALONE.fullmatch(text)
     if not match:
         return read_spelled(text)
     if len(match[2] or "") + len(match[3]) > MAX_DIGITS:

@@ -23,7 +23,21 @@ def test_numbers_are_read_as_people_type_them(text, value):
 
 
 @pytest.mark.parametrize(
-    "text", ["", "لا أدري", "3 أو 4", "2,5", "1/0", "1.2.3", "5 آلاف", "لا أحد", "9" * 5000]
+    "text",
+    [
+        "",
+        "لا أدري",
+        "3 أو 4",
+        "2,5",
+        "1/0",
+        "1.2.3",
+        "5 آلاف",
+        "(7)",
+        "7-",
+        "#DIV/0!",
+        "لا أحد",
+        "9" * 5000,
+    ],
 )
 def test_text_without_exactly_one_number_has_no_value(text):
     assert parse_number(text) is None
