@@ -74,7 +74,7 @@ class Results:
     n: int  # rows scored
     accuracy: float
     interval: tuple[float, float]
-    checked: float  # the share of replies whose calculations are all right
+    checked: float  # the share of replies that pass `Reply.checked`
     refused: int
     left_out: dict[str, int]
 

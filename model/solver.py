@@ -57,7 +57,7 @@ class Solver:
     def stream(self, question: str, calculator: bool = False) -> Iterator[Reply]:
         """The reply so far, after each token."""
         for (tokens,) in self._decode([self.prompt(question)], calculator):
-            yield read_reply(self.tokenizer.decode(tokens))
+            yield read_reply(self.tokenizer.decode(tokens), question)
 
     def solve_all(
         self, questions: Sequence[str], calculator: bool = False, votes: int = 1
@@ -70,9 +70,9 @@ class Solver:
             batch = order[start : start + size]
             repeated = [prompts[index] for index in batch for _ in range(votes)]
             *_, done = self._decode(repeated, calculator, VOTING_TEMPERATURE * (votes > 1))
-            replies = [read_reply(self.tokenizer.decode(tokens)) for tokens in done]
             for slot, index in enumerate(batch):
-                yield index, vote(replies[slot * votes : (slot + 1) * votes])
+                texts = map(self.tokenizer.decode, done[slot * votes : (slot + 1) * votes])
+                yield index, vote([read_reply(text, questions[index]) for text in texts])
 
     def _decode(
         self, prompts: list[list[int]], calculator: bool, temperature: float = 0.0

@@ -8,6 +8,7 @@ from fractions import Fraction
 from khutwa.reasoning import scratchpad as pad
 from khutwa.reasoning.arabic import WORDS, normalize
 from khutwa.reasoning.arithmetic import Operation, evaluate, write
+from khutwa.reasoning.grounding import is_grounded
 from khutwa.reasoning.numbers import (
     Number,
     decimal_places,
@@ -148,6 +149,7 @@ class Reply:
     thinking: str  # without scratchpads
     conclusion: str  # what follows the thinking
     answer: str | None
+    question: str | None  # if known
 
     @property
     def value(self) -> Fraction | None:
@@ -155,15 +157,17 @@ class Reply:
 
     @property
     def checked(self) -> bool:
-        """Every calculation is right and the last gives the answer. The reading may be wrong."""
-        return self.answer is not None and not solution_fault(self.thinking, self.answer)
+        """Right calculations on the question's numbers give the answer. It may yet be wrong."""
+        if self.answer is None or solution_fault(self.thinking, self.answer):
+            return False
+        return self.question is None or is_grounded(self.question, self.thinking)
 
 
-def read_reply(text: str) -> Reply:
+def read_reply(text: str, question: str | None = None) -> Reply:
     thinking, closed, conclusion = text.partition(CLOSE)
     if not closed and OPEN not in text:
         thinking, conclusion = "", text
     thinking = _SCRATCHPAD.sub("", thinking.replace(OPEN, "")).replace("= ≈", "≈")
     value = parse_number(conclusion)
     answer = None if value is None else written(value, "/" in conclusion).text
-    return Reply(text, thinking.strip(), conclusion.strip(), answer)
+    return Reply(text, thinking.strip(), conclusion.strip(), answer, question)

@@ -66,3 +66,17 @@ def test_the_calculator_offers_each_right_ending():
 @pytest.mark.parametrize("line", ["5 ÷ 0 =", "المجموع =", "3 + =", "3 + 4"])
 def test_the_calculator_leaves_other_lines_alone(line):
     assert calculator_endings(line) == []
+
+
+@pytest.mark.parametrize(
+    ("question", "thinking", "checked"),
+    [
+        ("كم يوما في ٣ أسابيع ويومين؟", "3 × 7 = 21\n21 + 2 = 23", True),
+        ("كم 3/4 من ثمانين؟", "80 × 3 = 240\n240 ÷ 4 = 60", True),
+        ("اجمع 12 و 10", "12 + 11 = 23", False),
+        ("مرحبا", "2 × 2 = 4", False),
+    ],
+)
+def test_numbers_that_the_question_does_not_give_fail_the_check(question, thinking, checked):
+    text = f"<think>{thinking}</think>{thinking.split()[-1]}"
+    assert read_reply(text, question).checked is checked
