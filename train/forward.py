@@ -5,7 +5,7 @@ with the fastest attention that each device has, and compiles one layer for all.
 """
 
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -37,11 +37,12 @@ def _attend(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | BlockMask) -> Tensor
     if isinstance(mask, BlockMask):
         # Compiled for a CPU, flex attention silently misreads views of the fused projection.
         q, k, v = q.contiguous(), k.contiguous(), v.contiguous()
-        return cast(Tensor, flex_attention(q, k, v, block_mask=mask, enable_gqa=True))
+        return flex_attention(q, k, v, block_mask=mask, enable_gqa=True)
     if (group := q.shape[1] // k.shape[1]) > 1:
         k, v = k.repeat_interleave(group, 1), v.repeat_interleave(group, 1)
     if q.is_cpu and q.dtype == torch.bfloat16:  # the fused CPU kernel is slower in bf16
-        return ((q * q.shape[-1] ** -0.5) @ k.mT + mask).softmax(-1) @ v
+        scores: Tensor = (q * q.shape[-1] ** -0.5) @ k.mT + mask
+        return scores.softmax(-1) @ v
     return F.scaled_dot_product_attention(q, k, v, mask)
 
 
