@@ -14,10 +14,10 @@ import torch
 from accelerate import Accelerator
 
 from khutwa.data_pipeline.word_noise import WordNoise
+from khutwa.model.decoder import new_decoder
 from khutwa.reasoning.errors import short_errors
 from khutwa.train.command import read_flags
 from khutwa.train.data import build_tokenizer, load_data
-from khutwa.train.loop import new_model
 from khutwa.train.packing import Batch, Batches, stack
 from khutwa.train.recipe import load_recipe
 from khutwa.train.samples import Encoder, Sample
@@ -59,7 +59,7 @@ def main(name: str = "tiny", *flags: str) -> None:
     times = {"one data worker": time.perf_counter() - start}
     tokens = sum(int((batch.samples > 0).sum()) for batch in batches[WARM_STEPS:])
 
-    trainer = Trainer(new_model(recipe, tokenizer), recipe, accelerator)
+    trainer = Trainer(new_decoder(recipe, tokenizer, recipe.seed), recipe, accelerator)
     stock, device, dtype = deepcopy(trainer.decoder), accelerator.device, trainer.mode.dtype
     adamw = torch.optim.AdamW(stock.parameters(), fused=True)
 

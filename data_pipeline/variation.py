@@ -121,7 +121,7 @@ def _fixed_numbers(
     prose = " ".join(part for part in thinking if isinstance(part, str))
     in_prose = {*NUMBERS.findall(prose), *map(str, spelled_numbers(prose))}
     constants = {written(value).text for value in implied} | {"0", "1", "2"}
-    results = Counter(end.text for step in steps for end in (step.result, step.remainder) if end)
+    results = Counter(end.text for step in steps for end in step.ends)
     hidden_step = any(text not in {*stated, *results, *constants} for text in uses)
     hidden_choice = any(s.result.text not in uses and not s.remainder for s in steps[:-1])
     if hidden_step or hidden_choice:
@@ -137,7 +137,7 @@ def _fixed_numbers(
     # The 5 of "5 pupils weigh ..." counts the terms of a sum.
     fixed |= {str(count) for count in range(3, additions + 2)} - set(+results)
     for step in reversed(steps):  # a fixed result fixes all that it came from
-        ends = {end.text for end in (step.result, step.remainder) if end}
+        ends = {end.text for end in step.ends}
         if ends & (in_prose if step is steps[-1] else fixed):
             fixed |= {leaf.text for leaf in leaves(step.operation)}
     return fixed
@@ -209,9 +209,8 @@ class _Attempt:
         exact = (new.approximate or new.remainder) and new.result.value == evaluate(new.operation)
         if exact or (old.result.value > 0 >= new.result.value):
             raise _Unfit
-        self.new.setdefault(old.result.text, new.result)
-        if old.remainder and new.remainder:
-            self.new.setdefault(old.remainder.text, new.remainder)
+        for was, now in zip(old.ends, new.ends, strict=True):
+            self.new.setdefault(was.text, now)
         return new
 
 

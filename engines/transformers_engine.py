@@ -21,7 +21,6 @@ def decode(
     max_tokens: int,
     constraint: Constraint | None = None,
     temperature: float = 0.0,
-    seed: int = 0,
 ) -> Iterator[list[list[int]]]:
     """Yields every row's tokens so far, without EOS, after each step.
 
@@ -36,7 +35,7 @@ def decode(
     mask = (torch.arange(width, device=device) >= starts[:, None]).long()
     positions = (mask.cumsum(1) - 1).clamp(min=0)
     limits = [min(max_tokens, config.max_position_embeddings - len(p)) for p in prompts]
-    generator = torch.Generator(device).manual_seed(seed)
+    generator = torch.Generator(device).manual_seed(0)  # the same votes on every run
     cache = DynamicCache(config=config)
     renamed = "cache" in inspect.signature(model.forward).parameters  # in later 5.x releases
     cache_name = "cache" if renamed else "past_key_values"
@@ -50,7 +49,7 @@ def decode(
             logits_to_keep=1,
             **{cache_name: cache},
         ).logits[:, -1]
-        for slot, row in enumerate(rows if constraint else ()):
+        for slot, row in enumerate(rows):
             if constraint and (allowed := list(constraint(row, replies[row]))):
                 kept = logits[slot, allowed]
                 logits[slot] = -torch.inf

@@ -1,24 +1,14 @@
 """A stock Qwen3 decoder of a given shape."""
 
-from dataclasses import dataclass
-
 import torch
 from transformers import Qwen3Config, Qwen3ForCausalLM
 
+from khutwa.model.shape import Shape
 from khutwa.model.tokenizer import Tokenizer
 
 
-@dataclass(frozen=True)
-class Shape:
-    layers: int
-    width: int
-    feed_forward: int
-    heads: int
-    kv_heads: int
-    context: int
-
-
-def new_decoder(shape: Shape, tokenizer: Tokenizer) -> Qwen3ForCausalLM:
+def new_decoder(shape: Shape, tokenizer: Tokenizer, seed: int) -> Qwen3ForCausalLM:
+    torch.manual_seed(seed)
     config = Qwen3Config(
         vocab_size=len(tokenizer),
         hidden_size=shape.width,

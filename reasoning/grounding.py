@@ -24,5 +24,5 @@ def is_grounded(question: str, thinking: str) -> bool:
         if not operands <= known:
             return False
         used |= operands
-        known |= {abs(end.value) for end in (step.result, step.remainder) if end}
+        known |= {abs(end.value) for end in step.ends}
     return bool(used & stated)

@@ -49,7 +49,7 @@ def solution_fault(thinking: str, answer: str) -> Fault | None:
         return Fault.NO_STEPS
     if not all(map(is_right, steps)):
         return Fault.WRONG_STEP
-    value, ends = parse_number(answer), (steps[-1].result, steps[-1].remainder)
-    if not any(end and same_answer(value, end.value) for end in ends):
+    value = parse_number(answer)
+    if not any(same_answer(value, end.value) for end in steps[-1].ends):
         return Fault.WRONG_ANSWER
     return None

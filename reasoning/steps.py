@@ -37,6 +37,11 @@ class Step(NamedTuple):
     remainder: Number | None = None
 
     @property
+    def ends(self) -> tuple[Number, ...]:
+        """The numbers that it gives: its result, and its remainder if it has one."""
+        return (self.result, self.remainder) if self.remainder else (self.result,)
+
+    @property
     def outcome(self) -> str:
         """All that follows the sign."""
         rest = f" {WORDS['remainder']} {self.remainder.text}" if self.remainder else ""
@@ -129,8 +134,7 @@ def is_right(step: Step) -> bool:
         right = recompute(step.operation, step)
     except (ValueError, ZeroDivisionError):
         return False
-    rests = [each.remainder and each.remainder.value for each in (right, step)]
-    return right.result.value == step.result.value and rests[0] == rests[1]
+    return [end.value for end in right.ends] == [end.value for end in step.ends]
 
 
 def single_steps(operation: Operation) -> Iterator[Step]:

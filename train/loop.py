@@ -6,18 +6,17 @@ import signal
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 import torch
 from accelerate import Accelerator
-from transformers import Qwen3ForCausalLM
 
 from khutwa.data_pipeline.word_noise import WordNoise
 from khutwa.eval.scoring import score
 from khutwa.model.checkpoint import find_checkpoint, load_checkpoint, save_checkpoint
-from khutwa.model.decoder import Shape, new_decoder
+from khutwa.model.decoder import new_decoder
 from khutwa.model.solver import Solver
 from khutwa.model.tokenizer import Tokenizer
 from khutwa.model.tokenizer_files import save_tokenizer
@@ -63,7 +62,7 @@ def train(
                     save_tokenizer(start[1] if start else build_tokenizer(recipe, data), draft)
         accelerator.wait_for_everyone()
         tokenizer = Tokenizer.load(folder.tokenizer)
-        decoder = start[0] if start else new_model(recipe, tokenizer)
+        decoder = start[0] if start else new_decoder(recipe, tokenizer, recipe.seed)
         run = Run(recipe, folder, data, tokenizer, Trainer(decoder, recipe, accelerator), say, [])
         run.resume()
         if accelerator.is_main_process:
@@ -74,11 +73,6 @@ def train(
     accelerator.end_training()
     if signals and run.step < recipe.steps:
         raise SystemExit(128 + signals[0])
-
-
-def new_model(recipe: Recipe, tokenizer: Tokenizer) -> Qwen3ForCausalLM:
-    torch.manual_seed(recipe.seed)
-    return new_decoder(Shape(*(getattr(recipe, key.name) for key in fields(Shape))), tokenizer)
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
+from khutwa.model.shape import Shape
 from khutwa.reasoning.errors import KhutwaError
 
 FOLDER = Path(__file__).with_name("recipes")
@@ -15,15 +16,9 @@ NAMES = sorted(path.stem for path in FOLDER.glob("*.toml"))
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Recipe(Shape):
     """recipes/tiny.toml explains each key."""
 
-    layers: int
-    width: int
-    feed_forward: int
-    heads: int
-    kv_heads: int
-    context: int
     vocab_size: int
     init: str
 
