@@ -2,8 +2,12 @@
 
 import re
 from fractions import Fraction
+from typing import Literal, get_args
 
 from khutwa.reasoning.arabic import WORDS, normalize
+
+Case = Literal["nom", "gen", "acc"]
+CASES: tuple[Case, ...] = get_args(Case)
 
 _SPELLINGS = {int(value): words.split() for value, words in WORDS["words"].items()}
 _LOOSE = str.maketrans("أإآةى", "اااهي")
@@ -31,6 +35,28 @@ def spell(number: int) -> str:
         return f"{spell(number - thousands % 100 * 1000)} و{spell(thousands % 100 * 1000)}"
     count = _SPELLINGS[200][4] if thousands == 200 else spell(thousands)
     return f"{count} {_SPELLINGS[1000][3 <= thousands % 100 <= 10]}"
+
+
+def spell_count(number: int, feminine: bool, case: Case | None) -> str | None:
+    """A number from 3 as it stands before its noun: 13 gives `ثلاث عشرة` for a feminine noun.
+
+    None above 100 unless round, and where the spelling depends on a case that is not given.
+    """
+    forms: dict[str, str] = WORDS["counts"]["feminine" if feminine else "masculine"]
+
+    def inflect(key: str | int) -> str | None:
+        cases = (forms.get(str(key)) or WORDS["counts"]["both"].get(str(key), "")).split("|")
+        if len(cases) == 1:
+            return cases[0] or None
+        return cases[min(CASES.index(case), len(cases) - 1)] if case else None
+
+    units = number % 10
+    if number > 99 or number <= 12 or not units:
+        return inflect(number)
+    if number < 20:
+        return f"{inflect(units)} {inflect('teen')}"
+    tens, first = inflect(number - units), inflect(f"{units}+") or inflect(units)
+    return tens and f"{first} و{tens}"
 
 
 def _total(parts: list[int]) -> int:

@@ -1,0 +1,1 @@
+"""Problems built from a graph of quantities, and worded from sentence frames."""

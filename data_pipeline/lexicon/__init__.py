@@ -1,0 +1,1 @@
+"""Arabic nouns, names and synonyms, and how they inflect."""
