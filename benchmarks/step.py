@@ -13,7 +13,7 @@ from copy import deepcopy
 import torch
 from accelerate import Accelerator
 
-from khutwa.data_pipeline.word_noise import WordNoise
+from khutwa.data_pipeline.variation.word_noise import WordNoise
 from khutwa.model.decoder import new_decoder
 from khutwa.reasoning.errors import short_errors
 from khutwa.train.command import read_flags

@@ -1,6 +1,7 @@
 """The `khutwa` command. Heavy libraries load inside the commands that need them."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -48,9 +49,10 @@ def problems(
     out: Annotated[Path, typer.Option(help="A new JSON Lines file.")],
     count: Annotated[int, typer.Option(min=1)] = 1000,
     seed: int = 0,
+    slips: Annotated[bool, typer.Option("--slips", help="Add hasty spelling.")] = False,
 ) -> None:
     """Write fresh Arabic problems with their steps."""
-    builtin.write_problems(count, seed, out)
+    builtin.write_problems(count, seed, out, slips)
     print(f"Wrote {count:,} problems to {out}.")
 
 
@@ -74,11 +76,46 @@ def check(
         print(json.dumps({**counts, "faulty_rows": faulty}))
     else:
         print(found.summary())
-        for number in list(faulty)[:LISTED_ROWS]:
-            print(f"row {number}: {faulty[number]}")
-        if len(faulty) > LISTED_ROWS:
-            print("--json lists the rest.")
+        _list_rows(faulty)
     raise typer.Exit(bool(faulty))
+
+
+@data.command()
+def decontaminate(
+    source: Source,
+    against: Annotated[list[str], typer.Option(help="A test set; may be repeated.")],
+    out: Annotated[Path | None, typer.Option(help="A new folder for the rows.")] = None,
+    question_column: Column = None,
+    answer_column: Column = None,
+    split: Hub = None,
+    revision: Hub = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find the rows that overlap a test set once numbers and names are masked, and drop them."""
+    from khutwa.data_pipeline.decontamination import find_overlaps, write_apart
+
+    if out:
+        require_unused(out)
+    layout = Layout(question_column, answer_column, split=split or "train", revision=revision)
+    found = load_source(source, layout, need_steps=False)
+    overlaps = find_overlaps(found, [load_source(name, need_steps=False) for name in against])
+    if out:
+        write_apart(found, overlaps, out)
+    if as_json:
+        listed = {number: overlap._asdict() for number, overlap in overlaps.items()}
+        print(json.dumps({"rows": len(found.rows), "overlaps": listed}))
+        return
+    print(f"{found.source}: {len(overlaps):,} of {len(found.rows):,} rows overlap a test set")
+    _list_rows(overlaps)
+    if out:
+        print(f"The other rows are in {out / 'kept.jsonl'}, and these in {out / 'removed.jsonl'}.")
+
+
+def _list_rows(rows: Mapping[int, object]) -> None:
+    for number in list(rows)[:LISTED_ROWS]:
+        print(f"row {number}: {rows[number]}")
+    if len(rows) > LISTED_ROWS:
+        print("--json lists the rest.")
 
 
 @app.command("eval")
@@ -100,9 +137,10 @@ def score(
         require_unused(out)
     layout = Layout(question_column, answer_column, None, equation_column, split, revision)
     problem_set = load_source(source, layout, need_steps=False).usable()
+    from khutwa.data_pipeline.decontamination import trained_wordings
     from khutwa.eval.scoring import evaluate
 
-    results = evaluate(problem_set, model, out, calculator, votes)
+    results = evaluate(problem_set, model, out, calculator, votes, trained_wordings(source))
     print(json.dumps(asdict(results)) if as_json else results)
 
 
@@ -121,6 +159,9 @@ def ask(
     if as_json:
         fields = {"answer": reply.answer, "thinking": reply.thinking, "checked": reply.checked}
         print(json.dumps({**fields, "calculator": calculator}, ensure_ascii=False))
+        return
+    if reply.declined:
+        print(reply.conclusion)
         return
     print(reply.thinking, reply.conclusion, sep="\n")
     if calculator:

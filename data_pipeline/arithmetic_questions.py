@@ -1,35 +1,37 @@
-"""Fresh arithmetic questions, in symbols and in Arabic words."""
+"""Fresh arithmetic questions: one operation, several, or an equation."""
 
-import tomllib
+from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
-from pathlib import Path
+from functools import reduce
 from random import Random
 
-from khutwa.data_pipeline.equations import work_out
-from khutwa.reasoning.arithmetic import Expression, Operation, evaluate, write
-from khutwa.reasoning.number_words import spell
+from khutwa.data_pipeline import arithmetic_wording as wording
+from khutwa.data_pipeline.equations import as_taught, work_out
+from khutwa.reasoning.arithmetic import Expression, Operation, evaluate, isolate, leaves
 from khutwa.reasoning.numbers import Number, written
 from khutwa.reasoning.problem import Problem
 
-_TEXT = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
+EQUATIONS, COMPOUND = 0.15, 0.45  # shares of the questions
 _SYMBOLS = "+-×÷"
 
 
 @dataclass(frozen=True)
 class ArithmeticQuestions:
-    """Operands have up to `digits` digits. Decimals, signs and long chains begin at three."""
+    """Operands have up to `digits` digits. Decimals, fractions and signs begin at three."""
 
     digits: int
 
     def draw(self, rng: Random) -> Problem:
+        kind = rng.random()
         while True:
-            operation = self._operation(rng)
-            try:
-                thinking, answer = work_out(operation)
-            except ZeroDivisionError:
-                continue
-            return Problem(_question(operation, rng), thinking, answer)
+            with suppress(ValueError, ZeroDivisionError):
+                if kind < EQUATIONS:
+                    return self._equation(rng)
+                compound = kind < EQUATIONS + COMPOUND
+                operation = self._compound(rng) if compound else self._operation(rng)
+                question = wording.question(operation, rng)
+                return Problem(question, *work_out(as_taught(operation, question)))
 
     def _number(self, rng: Random, most: int, decimal: bool = False) -> Fraction:
         width = max(rng.randint(1, most), rng.randint(1, most))
@@ -39,8 +41,6 @@ class ArithmeticQuestions:
         return value - value % 10 ** rng.randrange(width) if rng.random() < 0.2 else value
 
     def _operation(self, rng: Random) -> Operation:
-        if rng.random() < 0.15:
-            return self._chain(rng)
         wide = self.digits > 2
         symbol = rng.choices(_SYMBOLS, (2, 2, 3, 3))[0]
         decimal = wide and rng.random() < 0.2
@@ -56,44 +56,59 @@ class ArithmeticQuestions:
             left, right = left * rng.choice((1, -1)), right * rng.choice((1, -1))
         return Operation(symbol, (written(left), written(right)))
 
-    def _chain(self, rng: Random) -> Operation:
-        """Two or three operations on small numbers, with whole results above zero."""
-        expression: Expression = written(self._number(rng, min(self.digits, 3)) + 1)
-        for _ in range(3 if self.digits > 2 and rng.random() < 0.2 else 2):
-            value, other = evaluate(expression), self._number(rng, rng.randint(1, 2)) + 1
-            symbol = rng.choice(_SYMBOLS)
-            if symbol == "÷" and isinstance(expression, Number):
-                expression = written(value := other * rng.randint(2, 12))
-            elif symbol == "÷":
-                other = Fraction(rng.choice([n for n in range(1, 13) if value % n == 0][-2:]))
-            operands = (expression, written(other))
-            swap = other > value if symbol == "-" else symbol != "÷" and rng.random() < 0.25
-            expression = Operation(symbol, operands[::-1] if swap else operands)
+    def _tree(self, rng: Random, operations: int, kind: str) -> Expression:
+        """Every value is above zero, and whole numbers divide exactly. Raises ValueError if not."""
+        if not operations:
+            return self._leaf(rng, kind)
+        symbol, before = rng.choice(_SYMBOLS), max(rng.randrange(operations) for _ in range(2))
+        left, right = self._tree(rng, before, kind), self._tree(rng, operations - 1 - before, kind)
+        if symbol in "×÷" and kind != "fraction" and isinstance(right, Number):
+            right = written(Fraction(rng.randint(2, rng.choice((9, 9, 30)))))
+        first, second = evaluate(left), evaluate(right)
+        if symbol == "÷" and kind != "fraction" and first % second:
+            if isinstance(left, Number):
+                left = written(second * max(first // second, rng.randint(2, 12)))
+            elif divisors := [n for n in range(2, 13) if first % n == 0]:
+                right = written(Fraction(rng.choice(divisors)))
+            else:
+                raise ValueError("nothing divides it")
+        elif symbol == "-" and first <= second:
+            left, right = right, left
+        if (
+            not 0
+            < evaluate(operation := Operation(symbol, (left, right)))
+            < 10 ** (self.digits + 1)
+        ):
+            raise ValueError("out of range")
+        return operation
+
+    def _leaf(self, rng: Random, kind: str) -> Number:
+        if kind == "fraction" and rng.random() < 0.75:
+            bottom = rng.randint(2, 10)
+            return written(Fraction(rng.randint(1, bottom - 1), bottom), as_fraction=True)
+        most = 1 + (kind != "fraction") * rng.randint(1, 2)
+        return written(self._number(rng, min(self.digits, most), kind == "decimal") + 1)
+
+    def _compound(self, rng: Random) -> Operation:
+        kind = rng.choices(("whole", "decimal", "fraction"), (4, *[self.digits > 2] * 2))[0]
+        if rng.random() < 0.12:
+            terms: list[Expression] = [
+                self._leaf(rng, kind) for _ in range(rng.randint(3, 3 if kind == "fraction" else 5))
+            ]
+            expression = reduce(lambda left, right: Operation("+", (left, right)), terms)
+        else:
+            sizes = (1, 1, 2) if kind == "fraction" else (2, 2, 2, 3) if self.digits > 2 else (2,)
+            expression = self._tree(rng, rng.choice(sizes), kind)
         assert isinstance(expression, Operation)
         return expression
 
-
-def _question(operation: Operation, rng: Random) -> str:
-    numbers = [part for part in operation.operands if isinstance(part, Number)]
-    text, style = write(operation), rng.random()
-    if style < 0.45 and "(" not in text and not text.startswith("-"):
-        spelled = rng.random() < 0.25
-        words = [
-            rng.choice(_TEXT["words"][word])
-            if word in _SYMBOLS
-            else (spell(int(word)) if spelled and word.isdigit() and len(word) < 7 else word)
-            for word in text.split()
-        ]
-        if style < 0.2 and len(numbers) == 2:
-            sentence = rng.choice(_TEXT["sentences"][operation.symbol])
-            return str(sentence.format(a=words[0], b=words[2]))
-        text = " ".join(words)
-    else:
-        space = rng.choice(("", " "))
-        for symbol in _SYMBOLS:
-            text = text.replace(
-                f" {symbol} ", f"{space}{rng.choice(_TEXT['symbols'][symbol])}{space}"
-            )
-        if len(numbers) == 2 and rng.random() < 0.5:
-            text = text.replace("(", "").replace(")", "")
-    return str(rng.choice(_TEXT["frames"]).format(e=text))
+    def _equation(self, rng: Random) -> Problem:
+        """One or two operations on an unknown, whose result is stated."""
+        kind = rng.choices(("whole", "decimal", "fraction"), (4, *[self.digits > 2] * 2))[0]
+        side = self._tree(rng, rng.randint(1, 2), kind)
+        unknown = rng.choice(list(leaves(side)))
+        result: Expression = written(evaluate(side), as_fraction=kind == "fraction")
+        if list(leaves(side)).count(unknown) > 1:
+            raise ValueError("the unknown would stand twice")
+        question = wording.equation(side, unknown, result, rng)
+        return Problem(question, *work_out(as_taught(isolate(side, unknown, result), question)))

@@ -1,29 +1,48 @@
-"""The word problems that ship in the package, and what is drawn from them."""
+"""The problems that ship in the package, and what is drawn from them."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import asdict
 from functools import cache
 from itertools import islice
 from pathlib import Path
+from random import Random
 
 from khutwa.data_pipeline.arithmetic_questions import ArithmeticQuestions
-from khutwa.data_pipeline.mixing import Mix, Varied, hold_out
-from khutwa.data_pipeline.readers import ProblemSet, Row, read_problems
+from khutwa.data_pipeline.composer.compose import Composer
+from khutwa.data_pipeline.declines import Declines, messages
+from khutwa.data_pipeline.mixing import Mix, wording
+from khutwa.data_pipeline.readers import ProblemSet, Row
+from khutwa.data_pipeline.variation.slips import with_slips
+from khutwa.data_pipeline.variation.varied import Varied
 from khutwa.reasoning.arithmetic import leaves
 from khutwa.reasoning.files import require_unused, staged
-from khutwa.reasoning.problem import Problem
+from khutwa.reasoning.problem import Problem, find_fault
 from khutwa.reasoning.steps import find_steps
 
 FOLDER = Path(__file__).with_name("problems")
-TEST_SETS = ("one-step", "one-step-unseen")
+SETS = ("builtin", "builtin-unseen", "one-step", "one-step-unseen", "unanswerable")
 TEST_ROWS = 400
+# Problems that differ in a word stand together in a file, so they are held out in runs.
+HELD_RUN, HELD_EVERY = 12, 200
+SLIPS = 0.15
 
 
 @cache
 def word_problems() -> tuple[list[Problem], list[Problem]]:
-    """Those to train on, and those that no recipe trains on."""
-    files = sorted(FOLDER.glob("*.jsonl"))
-    return hold_out([problem for file in files for problem in read_problems(file).problems], 14)
+    """Those to train on, and those that no recipe trains on. The tests check them all."""
+    kept: list[Problem] = []
+    held: list[Problem] = []
+    for file in sorted(FOLDER.glob("*.jsonl")):
+        for index, line in enumerate(file.read_text("utf-8").splitlines()):
+            is_held = (index + HELD_EVERY // 2) % HELD_EVERY < HELD_RUN
+            (held if is_held else kept).append(Problem(**json.loads(line)))
+    unseen = {wording(problem.question) for problem in held}
+    return [problem for problem in kept if wording(problem.question) not in unseen], held
+
+
+def declines(held_out: bool = False) -> Declines:
+    return Declines(messages()[held_out], Varied(word_problems()[held_out]), Composer(3))
 
 
 def is_one_step(problem: Problem) -> bool:
@@ -33,20 +52,34 @@ def is_one_step(problem: Problem) -> bool:
     return len(numbers) == 2 and all(map(str.isdigit, numbers)) and max(map(len, numbers)) == 2
 
 
-def test_set(name: str) -> ProblemSet:
-    """One-step problems with fresh numbers, in wordings that training has seen or has not."""
-    wordings = word_problems()[TEST_SETS.index(name)]
-    drawn = Mix([Varied(list(filter(is_one_step, wordings)))], [1]).examples(name)
-    trained = set(word_problems()[0])
-    fresh = (problem for problem in drawn if is_one_step(problem) and problem not in trained)
-    rows = [Row(i, problem, None) for i, problem in enumerate(islice(fresh, TEST_ROWS), 1)]
-    return ProblemSet(name, rows)
+def _test_problems(name: str) -> Iterable[Problem]:
+    trained, held = word_problems()
+    if name == "builtin-unseen":
+        return held
+    if name == "unanswerable":
+        drawn = Mix([declines(held_out=True)], [1]).examples(name)
+        return islice(dict.fromkeys(islice(drawn, 2 * TEST_ROWS)), TEST_ROWS)
+    wordings = list(filter(is_one_step, trained if name == "one-step" else held))
+    drawn, known = Mix([Varied(wordings, reword=False)], [1]).examples(name), set(trained)
+    return islice((each for each in drawn if is_one_step(each) and each not in known), TEST_ROWS)
 
 
-def write_problems(count: int, seed: int, out: Path) -> None:
-    """Writes fresh word problems and arithmetic questions as JSON Lines."""
+def named_set(name: str) -> ProblemSet:
+    """One of `SETS`; docs/data.md says what each holds."""
+    if name == "builtin":
+        rows = [(problem, find_fault(problem)) for side in word_problems() for problem in side]
+    else:
+        rows = [(problem, None) for problem in _test_problems(name)]
+    return ProblemSet(name, [Row(number, *row) for number, row in enumerate(rows, 1)])
+
+
+def write_problems(count: int, seed: int, out: Path, slips: bool = False) -> None:
+    """Writes varied, composed and arithmetic problems as JSON Lines."""
     require_unused(out)
-    mix = Mix([Varied(word_problems()[0]), ArithmeticQuestions(digits=3)], [4, 1])
+    sources = Varied(word_problems()[0]), Composer(9, taper=1.05), ArithmeticQuestions(digits=3)
+    rng = Random(seed)
     with staged(out) as draft, draft.open("w", encoding="utf-8") as file:
-        for problem in islice(mix.examples("problems", seed), count):
-            print(json.dumps(asdict(problem), ensure_ascii=False), file=file)
+        for problem in islice(Mix(sources, [8, 11, 1]).examples("problems", seed), count):
+            question = with_slips(problem.question, rng, SLIPS) if slips else problem.question
+            row = asdict(problem) | {"question": question}
+            print(json.dumps(row, ensure_ascii=False), file=file)

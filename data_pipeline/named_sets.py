@@ -12,6 +12,7 @@ from khutwa.reasoning.files import staged
 
 SETS: dict[str, dict[str, str]] = tomllib.loads(Path(__file__).with_suffix(".toml").read_text())
 SETS["armath"] = SETS["armath-1"]
+ARMATH_TRAINING = ("armath-2", "armath-3", "armath-4")
 GITHUB = "https://raw.githubusercontent.com"
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
@@ -42,6 +43,7 @@ class Row(NamedTuple):
     number: int
     problem: Problem
     fault: Fault | None
+    cells: Mapping[str, str] = {}  # as read, with the columns that a problem does not use
 
 
 @dataclass(frozen=True)
@@ -125,7 +127,7 @@ def to_problems(
     rows = []
     for number, cells in records:
         fields = {f: next(filter(None, map(cells.get, columns[f])), "") for f in columns}
-        rows.append(Row(number, *_problem(fields, need_steps)))
+        rows.append(Row(number, *_problem(fields, need_steps), cells))
     return ProblemSet(source, rows)
 
 

@@ -13,8 +13,8 @@ def load_source(source: str, layout: Layout = USUAL, need_steps: bool = True) ->
     path = Path(source)
     if path.is_file() or path.suffix.lower() in tables.SUFFIXES:
         return read_problems(path, layout, need_steps)
-    if source in builtin.TEST_SETS:
-        return builtin.test_set(source)
+    if source in builtin.SETS:
+        return builtin.named_set(source)
     if source in named_sets.SETS:
         return read_problems(named_sets.locate(source), layout, need_steps)
     if path.is_dir():
@@ -23,5 +23,5 @@ def load_source(source: str, layout: Layout = USUAL, need_steps: bool = True) ->
         split = layout.split or ("train" if need_steps else "test")
         commit, records = tables.read_hub(source, split, layout.revision)
         return to_problems(f"{source}@{commit}:{split}", records, layout, need_steps)
-    names = ", ".join(sorted([*builtin.TEST_SETS, *named_sets.SETS]))
+    names = ", ".join(sorted([*builtin.SETS, *named_sets.SETS]))
     raise KhutwaError(f"There is no file or set named {source}. The sets are {names}.")

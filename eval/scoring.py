@@ -10,12 +10,13 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import Progress
 
+from khutwa.data_pipeline.mixing import wording
 from khutwa.data_pipeline.readers import ProblemSet
 from khutwa.model.solver import Solver
 from khutwa.reasoning.errors import KhutwaError
 from khutwa.reasoning.files import staged
 from khutwa.reasoning.numbers import parse_number, same_answer
-from khutwa.reasoning.problem import Problem
+from khutwa.reasoning.problem import Decline, Problem
 from khutwa.reasoning.trace import read_reply
 
 
@@ -27,6 +28,7 @@ class Sample:
     predicted: str | None
     correct: bool | None  # None where the gold is unreadable
     checked: bool
+    declined: bool  # the model replied in words alone
     refused: bool  # empty or too long for the model
 
 
@@ -51,7 +53,10 @@ def score(
     for index, problem in enumerate(problems):
         reply, gold = replies.get(index, read_reply("")), parse_number(problem.answer)
         correct = None if gold is None else same_answer(reply.value, gold)
-        outcome = (reply.text, reply.answer, correct, reply.checked, index not in replies)
+        if isinstance(problem, Decline):
+            correct = reply.declined
+        refused = index not in replies
+        outcome = (reply.text, reply.answer, correct, reply.checked, reply.declined, refused)
         samples.append(Sample(problem.question, problem.answer, *outcome))
     return samples
 
@@ -65,6 +70,22 @@ def wilson_interval(right: int, n: int) -> tuple[float, float]:
 
 
 @dataclass(frozen=True)
+class Share:
+    n: int
+    accuracy: float
+    interval: tuple[float, float]
+
+    @classmethod
+    def of(cls, samples: Sequence[Sample]) -> "Share":
+        right, n = sum(bool(sample.correct) for sample in samples), len(samples)
+        return cls(n, right / n, wilson_interval(right, n))
+
+    def __str__(self) -> str:
+        low, high = self.interval
+        return f"{self.accuracy:.1%} of {self.n:,} right (95% interval {low:.1%} to {high:.1%}"
+
+
+@dataclass(frozen=True)
 class Results:
     source: str
     model: str
@@ -75,16 +96,17 @@ class Results:
     accuracy: float
     interval: tuple[float, float]
     checked: float  # the share of replies that pass `Reply.checked`
+    declined: float
     refused: int
     left_out: dict[str, int]
+    unseen: Share | None  # of an ArMATH fold: the wordings that no training fold has
 
     def __str__(self) -> str:
         mode = "calculator" if self.calculator else "own arithmetic"
         decoding = f"{self.votes} votes" if self.votes > 1 else "greedy"
-        low, high = self.interval
         lines = [
-            f"{self.source}: {self.accuracy:.1%} of {self.n:,} right "
-            f"(95% interval {low:.1%} to {high:.1%}; {decoding}, {mode})",
+            f"{self.source}: {Share(self.n, self.accuracy, self.interval)}; {decoding}, {mode})",
+            *([f"Unseen wordings: {self.unseen})"] if self.unseen else []),
             *(f"Left out, {fault}: {count:,}" for fault, count in self.left_out.items()),
         ]
         if self.refused:
@@ -93,9 +115,17 @@ class Results:
 
 
 def evaluate(
-    problem_set: ProblemSet, model: str | None, out: Path | None, calculator: bool, votes: int
+    problem_set: ProblemSet,
+    model: str | None,
+    out: Path | None,
+    calculator: bool,
+    votes: int,
+    trained: set[str] | None = None,
 ) -> Results:
-    """Scores a checkpoint, and writes `results.json` and `samples.jsonl` under `out`."""
+    """Scores a checkpoint, and writes `results.json` and `samples.jsonl` under `out`.
+
+    Given the `trained` wordings, it also scores the others apart.
+    """
     solver, rows = Solver.load(model), problem_set.rows
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
@@ -103,7 +133,8 @@ def evaluate(
         problems = [row.problem for row in rows]
         samples = score(solver, problems, calculator, votes, lambda: bar.advance(task))
     scored = [sample for sample, row in zip(samples, rows, strict=True) if not row.fault]
-    right, n = sum(bool(sample.correct) for sample in scored), len(scored)
+    whole, n = Share.of(scored), len(scored)
+    unseen = [sample for sample in scored if trained and wording(sample.question) not in trained]
     results = Results(
         source=problem_set.source,
         model=model or "shipped",
@@ -111,11 +142,13 @@ def evaluate(
         votes=votes,
         rows=len(rows),
         n=n,
-        accuracy=right / n,
-        interval=wilson_interval(right, n),
+        accuracy=whole.accuracy,
+        interval=whole.interval,
         checked=sum(sample.checked for sample in scored) / n,
+        declined=sum(sample.declined for sample in scored) / n,
         refused=sum(sample.refused for sample in scored),
         left_out=problem_set.faults,
+        unseen=Share.of(unseen) if unseen else None,
     )
     if out:
         lines = (json.dumps(asdict(sample), ensure_ascii=False) + "\n" for sample in samples)

@@ -4,7 +4,9 @@ import io
 import re
 import tempfile
 from collections.abc import Iterable
+from functools import cached_property
 from pathlib import Path
+from random import Random
 
 import sentencepiece
 
@@ -41,6 +43,30 @@ class Tokenizer:
 
     def decode(self, ids: list[int]) -> str:
         return str(self.pieces.decode(ids))
+
+    @cached_property
+    def _halves(self) -> dict[int, list[tuple[int, int]]]:
+        """The pairs of pieces that spell each piece of Arabic letters."""
+        ids = {self.pieces.id_to_piece(index): index for index in range(len(self))}
+        return {
+            index: [(ids[piece[:i]], ids[piece[i:]]) for i in cuts]
+            for piece, index in ids.items()
+            if "ء" <= piece[-1] <= "ي"
+            and (cuts := [i for i in range(1, len(piece)) if piece[:i] in ids and piece[i:] in ids])
+        }
+
+    def split_some(self, ids: list[int], chance: float, rng: Random) -> list[int]:
+        """The same text in smaller pieces here and there, as a word never seen would be.
+
+        sentencepiece can sample too, but not from a generator that a run can seed and resume.
+        """
+        done, rest = [], ids[::-1]
+        while rest:
+            if (token := rest.pop()) in self._halves and rng.random() < chance:
+                rest += rng.choice(self._halves[token])[::-1]
+            else:
+                done.append(token)
+        return done
 
     def prompt(self, question: str) -> list[int]:
         """The ids of the chat template. A space after each `<` keeps a typed tag plain text."""

@@ -29,6 +29,7 @@ REPLACED: dict[str, str] = {
     "\ufdfc": "ريال",
     **{"½": " 1/2", "⅓": " 1/3", "⅔": " 2/3", "¼": " 1/4", "¾": " 3/4"},
 }
+_LOOSE = str.maketrans("أإآةى", "اااهي")
 _RULES = COMPOSED | REPLACED
 _PATTERN = re.compile("|".join([*COMPOSED, f"[{re.escape(''.join(REPLACED))}]"]))
 
@@ -36,3 +37,8 @@ _PATTERN = re.compile("|".join([*COMPOSED, f"[{re.escape(''.join(REPLACED))}]"])
 def normalize(text: str) -> str:
     """The form that the model reads: `١٢٫٥ رِيالاً` (12.5 riyals) gives `12.5 ريالا`."""
     return _PATTERN.sub(lambda match: _RULES[match[0]], text)
+
+
+def loosen(text: str) -> str:
+    """Normalised, and blind to the commonest slips: `إحدى` (one) and `احدي` give the same."""
+    return normalize(text).translate(_LOOSE)

@@ -5,7 +5,7 @@ import operator
 import re
 from collections.abc import Callable, Iterator
 from fractions import Fraction
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from khutwa.reasoning.arabic import WORDS
 from khutwa.reasoning.numbers import NUMBER, Number, literal, written
@@ -47,11 +47,13 @@ OPERATORS: dict[str, Callable[..., Fraction]] = {
     "max": max,
     "min": min,
 }
+INVERSES = {"+": "-", "-": "+", "×": "÷", "÷": "×"}
+T = TypeVar("T")
 _BINDING = {"+": 1, "-": 1, "×": 2, "÷": 2, "^": 3}
 _SPELLINGS = {"*": "×", "/": "÷", "**": "^"}
 _CLOSING = {"(": ")", "[": "]", "⌈": "⌉", "⌊": "⌋"}
 _CHOICES = {WORDS["larger"]: "max", WORDS["smaller"]: "min"}
-_PERCENT = Number(Fraction(100), "100")  # told from a written 100 by identity
+PERCENT = Number(Fraction(100), "100")  # told from a written 100 by identity
 _TOKEN = re.compile(rf"{NUMBER}|\*\*|{'|'.join(_CHOICES)}|\S")
 
 
@@ -82,8 +84,8 @@ def _binary(tokens: list[str], least: int) -> Expression:
 def _combine(symbol: str, left: Expression, right: Expression) -> Expression:
     if symbol == "^" and isinstance(right, Number) and right.value == Fraction(1, 2):
         return Operation("√", (left,))
-    if symbol == "×" and isinstance(right, Operation) and right.operands[-1] is _PERCENT:
-        return Operation("÷", (Operation("×", (left, right.operands[0])), _PERCENT))
+    if symbol == "×" and isinstance(right, Operation) and right.operands[-1] is PERCENT:
+        return Operation("÷", (Operation("×", (left, right.operands[0])), PERCENT))
     return Operation(symbol, (left, right))
 
 
@@ -91,7 +93,7 @@ def _operand(tokens: list[str]) -> Expression:
     operand = _atom(tokens)
     if tokens[-1] == "%":
         tokens.pop()
-        return Operation("÷", (operand, _PERCENT))
+        return Operation("÷", (operand, PERCENT))
     if tokens[-1] == "²":
         tokens.pop()
         return Operation("^", (operand, literal("2")))
@@ -140,6 +142,23 @@ def leaves(expression: Expression) -> Iterator[Number]:
     else:
         for operand in expression.operands:
             yield from leaves(operand)
+
+
+def undo(symbol: str, known: T, other: T, inner_is_second: bool) -> tuple[str, tuple[T, T]]:
+    """The operation that finds one operand from the result, `known`, and the `other` operand."""
+    if inner_is_second and symbol in "-÷":
+        return symbol, (other, known)
+    return INVERSES[symbol], (known, other)
+
+
+def isolate(side: Expression, unknown: Number, result: Expression) -> Expression:
+    """Solves `side = result` for a number that stands once in it, under + - × ÷ alone."""
+    while isinstance(side, Operation):
+        first, second = side.operands
+        later = unknown not in leaves(first)
+        result = Operation(*undo(side.symbol, result, first if later else second, later))
+        side = second if later else first
+    return result
 
 
 def write(expression: Expression, least: int = 0) -> str:

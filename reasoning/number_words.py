@@ -4,14 +4,13 @@ import re
 from fractions import Fraction
 from typing import Literal, get_args
 
-from khutwa.reasoning.arabic import WORDS, normalize
+from khutwa.reasoning.arabic import WORDS, loosen
 
 Case = Literal["nom", "gen", "acc"]
 CASES: tuple[Case, ...] = get_args(Case)
 
 _SPELLINGS = {int(value): words.split() for value, words in WORDS["words"].items()}
-_LOOSE = str.maketrans("أإآةى", "اااهي")
-_VALUES = {word.translate(_LOOSE): n for n, words in _SPELLINGS.items() for word in words}
+_VALUES = {loosen(word): n for n, words in _SPELLINGS.items() for word in words}
 _WORD = re.compile(rf"(و)?(?:[فبل]?(?:ال)?)({'|'.join(_VALUES)})ا?")
 _CUES = {
     Fraction(value): re.compile("|".join(cues.split())) for value, cues in WORDS["cues"].items()
@@ -75,7 +74,7 @@ def spelled_numbers(text: str) -> list[int]:
     """The numbers that a text spells: `خمسة وعشرون قلمًا` (twenty-five pens) gives [25]."""
     runs: list[list[int]] = []
     last = None
-    for word in re.findall(r"\w+|\S", normalize(text).translate(_LOOSE)):
+    for word in re.findall(r"\w+|\S", loosen(text)):
         match = _WORD.fullmatch(word)
         if not match:
             last = None
@@ -90,7 +89,7 @@ def spelled_numbers(text: str) -> list[int]:
 
 def read_spelled(text: str) -> Fraction | None:
     """The value of a text that is one number in words and nothing else."""
-    only_numbers = all(map(_WORD.fullmatch, normalize(text).translate(_LOOSE).split()))
+    only_numbers = all(map(_WORD.fullmatch, loosen(text).split()))
     found = spelled_numbers(text) if only_numbers else []
     return Fraction(found[0]) if len(found) == 1 else None
 

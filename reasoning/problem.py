@@ -15,6 +15,11 @@ class Problem:
     answer: str
 
 
+@dataclass(frozen=True, slots=True)
+class Decline(Problem):
+    """A message that has no number for an answer: `answer` is the whole reply."""
+
+
 class Fault(StrEnum):
     NO_QUESTION = "no question"
     LONG_NUMBER = f"number over {MAX_DIGITS} digits"

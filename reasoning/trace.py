@@ -10,6 +10,7 @@ from khutwa.reasoning.arabic import WORDS, normalize
 from khutwa.reasoning.arithmetic import Operation, evaluate, write
 from khutwa.reasoning.grounding import is_grounded
 from khutwa.reasoning.numbers import (
+    NUMBERS,
     Number,
     decimal_places,
     literal,
@@ -17,7 +18,7 @@ from khutwa.reasoning.numbers import (
     rounded,
     written,
 )
-from khutwa.reasoning.problem import Problem, solution_fault
+from khutwa.reasoning.problem import Decline, Problem, solution_fault
 from khutwa.reasoning.steps import (
     Step,
     final_operation,
@@ -105,6 +106,8 @@ def write_reply(problem: Problem, labels: bool = True) -> str:
 
     Without `labels`, each line is labelled with its verb alone, as in `نجمع: 3 + 4 = 7` (we add).
     """
+    if isinstance(problem, Decline):
+        return problem.answer
     lines: list[str] = []
     label = ""
     for part in split_steps(normalize(problem.thinking) + "\n"):
@@ -154,6 +157,11 @@ class Reply:
     @property
     def value(self) -> Fraction | None:
         return None if self.answer is None else parse_number(self.answer)
+
+    @property
+    def declined(self) -> bool:
+        """It replies in words, with no working and no figure."""
+        return bool(self.conclusion) and not (self.thinking or NUMBERS.search(self.conclusion))
 
     @property
     def checked(self) -> bool:

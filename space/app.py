@@ -22,8 +22,9 @@ def _message(role: str, text: str, **metadata: str) -> Message:
 
 def _reply_messages(reply: Reply, done: bool) -> list[Message]:
     status = {} if done else {"status": "pending"}  # "done" would fold the panel away
-    messages = [_message("assistant", reply.thinking, title=TEXT["thinking"], **status)]
-    warning = TEXT["unchecked"] if done and not reply.checked else ""
+    thinking = _message("assistant", reply.thinking, title=TEXT["thinking"], **status)
+    messages = [] if reply.declined else [thinking]
+    warning = TEXT["unchecked"] if done and not (reply.checked or reply.declined) else ""
     if conclusion := f"{reply.conclusion}\n{warning}".strip():
         messages.append(_message("assistant", conclusion))
     return messages

@@ -7,7 +7,7 @@ import typer
 
 from khutwa.reasoning.errors import KhutwaError
 from khutwa.reasoning.files import require_unused, staged
-from khutwa.train.recipe import NAMES, load_recipe
+from khutwa.train.recipe import NAMES, chosen_keys, load_recipe
 
 RECIPE_FLAGS = {"allow_extra_args": True, "ignore_unknown_options": True}
 RecipeName = Annotated[str | None, typer.Option(help=f"{', '.join(NAMES)} or a TOML file.")]
@@ -52,10 +52,11 @@ def train(
 ) -> None:
     """Train a model, or resume. Any recipe key is a flag too, as in --batch-tokens 8192."""
     name = recipe or _default_recipe(init)
-    settings = load_recipe(name, read_flags(context.args, gsm8k=gsm8k, data=data, init=init))
+    flags = read_flags(context.args, gsm8k=gsm8k, data=data, init=init)
+    settings, folder = load_recipe(name, flags), out or Path("runs", Path(name).stem)
     from khutwa.train import loop
 
-    loop.train(settings, out or Path("runs", Path(name).stem), max_steps, max_minutes)
+    loop.train(settings, folder, max_steps, max_minutes, chosen_keys(name, flags))
 
 
 def tokenizer(

@@ -4,7 +4,7 @@ import math
 import os
 import signal
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -13,7 +13,7 @@ from pathlib import Path
 import torch
 from accelerate import Accelerator
 
-from khutwa.data_pipeline.word_noise import WordNoise
+from khutwa.data_pipeline.variation.word_noise import WordNoise
 from khutwa.eval.scoring import score
 from khutwa.model.checkpoint import find_checkpoint, load_checkpoint, save_checkpoint
 from khutwa.model.decoder import new_decoder
@@ -36,9 +36,16 @@ LOG_EVERY = 10
 
 
 def train(
-    recipe: Recipe, out: Path, max_steps: int | None = None, max_minutes: float | None = None
+    recipe: Recipe,
+    out: Path,
+    max_steps: int | None = None,
+    max_minutes: float | None = None,
+    chosen: Collection[str] = (),
 ) -> None:
-    """Starts or resumes the run in `out`, until it ends or a limit pauses it."""
+    """Starts or resumes the run in `out`, until it ends or a limit pauses it.
+
+    `chosen` names the keys that the user set; the rest are this release's defaults.
+    """
     deadline = time.monotonic() + 60 * (math.inf if max_minutes is None else max_minutes)
     accelerator = Accelerator(mixed_precision="no", dynamo_backend="no")  # see hardware.py
     if accelerator.num_processes != int(os.environ.get("WORLD_SIZE", 1)):
@@ -46,6 +53,7 @@ def train(
     set_threads(accelerator.device, recipe, accelerator.num_processes)
     say = partial(accelerator.print, flush=True)
     folder = RunFolder(out)
+    recipe = folder.continued(recipe, chosen, say)
     if folder.is_finished(recipe):
         say(f"This run is finished. Its model is in {folder.model}.")
         return

@@ -23,7 +23,9 @@ class Recipe(Shape):
     init: str
 
     builtin_weight: float
+    composer_weight: float
     arithmetic_weight: float
+    declines_weight: float
     armath_weight: float
     gsm8k_weight: float
     data_weight: float
@@ -35,9 +37,13 @@ class Recipe(Shape):
     equation_column: str
     revision: str
     digits: int
+    composed_steps: int
+    reword: bool
     labels: bool
     worked: float
     noise: float
+    slips: float
+    splits: float
 
     seed: int
     steps: int
@@ -64,23 +70,28 @@ TYPES: dict[str, Any] = {field.name: field.type for field in fields(Recipe)}
 # These do not change what is learnt, so a run may resume with others.
 FREE_KEYS = list(TYPES)[list(TYPES).index("micro_tokens") :]
 _LEAST = {"context": 64, "row_tokens": 64, "vocab_size": 512, "digits": 1}
-_MOST = {"worked": 1, "noise": 1, "warmup": 1, "cooldown": 1, "digits": 9, "seed": 2**63 - 1}
+_SHARES = ("worked", "noise", "slips", "splits", "warmup", "cooldown")
+_MOST = {**dict.fromkeys(_SHARES, 1), "digits": 9, "composed_steps": 12, "seed": 2**63 - 1}
 _MAY_BE_ZERO = ("seed", "micro_tokens", "workers", "threads")
 _KINDS = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
 
 
-def _read(name: str) -> dict[str, Any]:
+def _own_values(name: str) -> dict[str, Any]:
     path = FOLDER / f"{name}.toml" if name in NAMES else Path(name)
     if not path.is_file():
         raise KhutwaError(f"There is no recipe {name}. Use {', '.join(NAMES)} or a TOML file.")
     try:
-        values = tomllib.loads(path.read_text("utf-8-sig"))
+        return tomllib.loads(path.read_text("utf-8-sig"))
     except ValueError as error:
         raise KhutwaError(f"{path} is not valid TOML: {error}.") from error
+
+
+def _read(name: str) -> dict[str, Any]:
+    values = _own_values(name)
     if name == "tiny":
         return values
     if (parent := values.pop("extends", "tiny")) not in NAMES:
-        raise KhutwaError(f"{path} extends {parent!r}. Use one of {', '.join(NAMES)}.")
+        raise KhutwaError(f"{name} extends {parent!r}. Use one of {', '.join(NAMES)}.")
     return _read(parent) | values
 
 
@@ -109,6 +120,11 @@ def _checked(key: str, value: Any) -> Any:
             most = f" and at most {_MOST[key]}" if key in _MOST else ""
             raise KhutwaError(f"{key} must be at least {least}{most}, not {value}.")
     return value
+
+
+def chosen_keys(name: str, flags: Mapping[str, Any]) -> set[str]:
+    """The keys that the user set, by flag or in a file of their own."""
+    return {*flags, *(() if name in NAMES else _own_values(name))}
 
 
 def load_recipe(name: str, flags: Mapping[str, Any] | None = None) -> Recipe:

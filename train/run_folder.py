@@ -3,9 +3,9 @@
 import json
 import pickle
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -15,12 +15,20 @@ from filelock import FileLock, Timeout
 
 from khutwa.reasoning.errors import KhutwaError
 from khutwa.reasoning.files import staged
-from khutwa.train.data import TrainingData
+from khutwa.train.data import TrainingData, built_in_fingerprint
 from khutwa.train.recipe import FREE_KEYS, Recipe
 
-FORMAT = 1
+FORMAT = 2
 KEPT_CHECKPOINTS = 2
 _LIBRARIES = ("torch", "transformers", "accelerate", "sentencepiece")
+
+
+def _from_format_1(record: dict[str, Any]) -> dict[str, Any]:
+    """It had no composer or declines, and its fingerprints cannot be made again."""
+    added = {"composer_weight": 0.0, "declines_weight": 0.0, "composed_steps": 1, "reword": False}
+    noise = {"slips": record["recipe"]["noise"] / 3, "splits": 0.0}
+    recipe = record["recipe"] | added | noise
+    return record | {"format": 2, "recipe": recipe, "built_in": None, "fingerprints": None}
 
 
 @dataclass(frozen=True)
@@ -48,6 +56,7 @@ class RunFolder:
         try:
             record: dict[str, Any] = json.loads(file.read_text("utf-8"))
             newer = record["format"] > FORMAT
+            record = _from_format_1(record) if record["format"] == 1 else record
         except (ValueError, KeyError, TypeError) as error:
             raise KhutwaError(f"{file} is damaged. Restore it, or change --out.") from error
         if newer:
@@ -57,6 +66,20 @@ class RunFolder:
     def _write(self, record: dict[str, Any]) -> None:
         with staged(self.path / "run.json") as draft:
             draft.write_text(json.dumps(record, indent=2, ensure_ascii=False) + "\n", "utf-8")
+
+    def continued(
+        self, recipe: Recipe, chosen: Collection[str], say: Callable[[str], None]
+    ) -> Recipe:
+        """The recipe to go on with: a run outlives the release whose defaults it began with."""
+        record = self.record()
+        if not record or record["built_in"] == built_in_fingerprint():
+            return recipe
+        say(
+            f"The run in {self.path} began under another release. It keeps its recorded recipe; "
+            "any further steps draw on this release's built-in data."
+        )
+        kept = {k: v for k, v in record["recipe"].items() if k not in (*chosen, *FREE_KEYS)}
+        return replace(recipe, **kept)
 
     def is_finished(self, recipe: Recipe) -> bool:
         """Refuses a folder whose run has another recipe."""
@@ -86,7 +109,9 @@ class RunFolder:
         try:
             for leftover in (*self.path.glob(".*.partial"), *self.path.glob("*/.*.partial")):
                 shutil.rmtree(leftover)
-            if record := self.record():
+            if (record := self.record()) and record["fingerprints"] is None:
+                self._write(record | {"fingerprints": data.fingerprints})
+            elif record:
                 self._require_same("data fingerprint", record["fingerprints"], data.fingerprints)
             else:
                 self._write(
@@ -96,6 +121,7 @@ class RunFolder:
                         "recipe": asdict(recipe),
                         "sources": data.summaries,
                         "fingerprints": data.fingerprints,
+                        "built_in": built_in_fingerprint(),
                         "libraries": {name: version(name) for name in _LIBRARIES},
                     }
                 )

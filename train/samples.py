@@ -6,7 +6,8 @@ from functools import cached_property
 from random import Random
 from typing import NamedTuple
 
-from khutwa.data_pipeline.word_noise import WordNoise
+from khutwa.data_pipeline.variation.slips import with_slips
+from khutwa.data_pipeline.variation.word_noise import WordNoise
 from khutwa.model.tokenizer import Tokenizer
 from khutwa.reasoning.problem import Problem
 from khutwa.reasoning.scratchpad import TAGS
@@ -49,7 +50,8 @@ class Encoder:
         """None if the problem is too long for the context or, without scratchpads, for a row."""
         tokenizer, recipe = self.tokenizer, self.recipe
         problem = self.noise(problem, rng)
-        prompt = tokenizer.prompt(problem.question)
+        prompt = tokenizer.prompt(with_slips(problem.question, rng, recipe.slips))
+        prompt = tokenizer.split_some(prompt, recipe.splits, rng)
         ids = [*prompt, *tokenizer.encode(write_reply(problem, recipe.labels)), tokenizer.eos]
         if len(ids) > self.context:
             return None

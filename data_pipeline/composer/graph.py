@@ -99,12 +99,12 @@ class Graph:
         """The one node of a quantity; but a rule that names its own head means an earlier value."""
         entities = [cast[role] for role in use.roles]
         known = self.nodes.get(key := (use.name, *entities))
-        earlier = parent and parent.quantity and parent.quantity.head.name == use.name
-        if known and not (earlier and parent and list(parent.cast.values()) == entities):
-            if parent in known.walk():
+        quantity = self.world.quantities[use.name]
+        earlier = parent and parent.quantity is quantity and [*parent.cast.values()] == entities
+        if known and not earlier:
+            if parent and parent in known.walk():
                 raise DeadEnd
             return known
-        quantity = self.world.quantities[use.name]
         node = Node(
             quantity.amount, quantity, dict(zip(quantity.head.roles, entities, strict=True))
         )
@@ -121,7 +121,8 @@ class Graph:
         if not goals:
             raise DeadEnd
         head = rng.choices(goals, [goal.goal for goal in goals])[0].head
-        self._fill(head, cast := {}, [])
+        cast: Cast = {}
+        self._fill(head, cast, [])
         root = self.node(head, cast)
         spare = steps - world.least_steps[head.name]
         while self.open:

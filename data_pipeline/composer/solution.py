@@ -6,11 +6,9 @@ from dataclasses import dataclass, field
 
 from khutwa.data_pipeline.composer.graph import Node
 from khutwa.reasoning.arabic import WORDS
-from khutwa.reasoning.arithmetic import Operation
+from khutwa.reasoning.arithmetic import INVERSES, Operation, undo
 from khutwa.reasoning.numbers import Number
 from khutwa.reasoning.steps import Step, recompute
-
-_UNDONE = {"+": "-", "-": "+", "×": "÷", "÷": "×"}
 
 
 def reversible(root: Node) -> list[Node]:
@@ -20,7 +18,7 @@ def reversible(root: Node) -> list[Node]:
     def search(node: Node) -> list[Node]:
         if not node.symbol:
             return [node] if uses.count(node) == 1 else []
-        parts = node.operands if node.symbol in _UNDONE else ()
+        parts = node.operands if node.symbol in INVERSES else ()
         return [given for part in parts for given in search(part)]
 
     return search(root)
@@ -32,10 +30,7 @@ def reverse(root: Node, stated: Node, unknown: Node) -> Node:
     while node is not unknown:
         first, second = node.operands
         inner, other = (first, second) if unknown in first.walk() else (second, first)
-        if inner is second and node.symbol in "-÷":
-            symbol, operands = node.symbol, (other, known)
-        else:
-            symbol, operands = _UNDONE[node.symbol], (known, other)
+        symbol, operands = undo(node.symbol, known, other, inner is second)
         known = Node(inner.amount, inner.quantity, inner.cast, symbol, operands)
         node = inner
     return known

@@ -4,7 +4,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from khutwa.data_pipeline.lexicon.inflection import Noun
+from khutwa.data_pipeline.lexicon.inflection import Adjective, Noun
 
 _PEOPLE = ("people", "pupils", "workers", "visitors")
 
@@ -20,6 +20,18 @@ def _classes(table: dict[str, list[str]]) -> dict[str, list[Noun]]:
 _NOUNS, _NAMES = read("nouns"), read("names")
 SWAPPABLE = _classes(_NOUNS["swappable"])
 CLASSES = SWAPPABLE | _classes(_NOUNS["other"])
+ADJECTIVES = {
+    form: adjective
+    for adjective in (Adjective(*entry.split()) for entry in read("adjectives")["adjectives"])
+    for form in (adjective.masculine, adjective.feminine, adjective.singular(False, "acc"))
+}
+# By each form that can follow a number.
+NOUNS = {
+    form: noun
+    for nouns in reversed(CLASSES.values())
+    for noun in nouns
+    for form in (noun.plural, noun.one("acc"), noun.singular)
+}
 
 # Each is keyed by whether the name is a woman's.
 PLAIN_NAMES: dict[bool, list[str]] = {

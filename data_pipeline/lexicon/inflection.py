@@ -21,7 +21,7 @@ class Adjective:
     def singular(self, feminine: bool, case: Case) -> str:
         if feminine:
             return self.feminine
-        diptote = self.feminine.endswith("اء")  # أحمر (red) and its kind
+        diptote = not self.feminine.endswith("ة")  # أحمر (red), آخر (other) and their kind
         return self.masculine + "ا" * (case == "acc" and not diptote)
 
     def dual(self, feminine: bool, case: Case) -> str:
@@ -95,5 +95,5 @@ class Noun:
 
 
 def count_form(count: int) -> int:
-    """0 where a genitive singular follows (100), 1 a plural (3 to 10), 2 an accusative (11 to 99)."""
+    """0 if a genitive singular follows (100), 1 a plural (3 to 10), 2 an accusative (11 to 99)."""
     return (count % 100 > 2) + (count % 100 > 10)

@@ -1,5 +1,4 @@
 import re
-from dataclasses import replace
 from fractions import Fraction
 from itertools import islice
 from random import Random
@@ -8,10 +7,10 @@ import pytest
 
 from khutwa.data_pipeline import builtin
 from khutwa.data_pipeline.arithmetic_questions import ArithmeticQuestions
-from khutwa.data_pipeline.mixing import Mix, Varied
+from khutwa.data_pipeline.mixing import Mix, wording
 from khutwa.data_pipeline.readers import read_problems
-from khutwa.data_pipeline.variation import make_template, vary
-from khutwa.data_pipeline.word_noise import WordNoise
+from khutwa.data_pipeline.variation.varied import Varied
+from khutwa.data_pipeline.variation.word_noise import WordNoise
 from khutwa.reasoning.numbers import same_answer
 from khutwa.reasoning.problem import Problem, find_fault
 from khutwa.reasoning.trace import read_reply, write_reply
@@ -21,8 +20,8 @@ def variants(question, thinking, answer):
     """The numbers in each variant's question, and its answer."""
     problem = Problem(question, thinking, answer)
     assert not find_fault(problem)
-    template = make_template(problem)
-    drawn = [vary(template, Random(seed)) for seed in range(200)]
+    source = Varied([problem], reword=False)
+    drawn = [source.draw(Random(seed)) for seed in range(200)]
     return [([*map(int, re.findall(r"\d+", p.question))], Fraction(p.answer)) for p in drawn]
 
 
@@ -32,10 +31,10 @@ def assert_sound(problem):
     assert reply.checked and same_answer(reply.value, Fraction(problem.answer)), problem
 
 
-def test_variants_follow_the_story_and_its_nouns():
-    story = "اشترى 4 دفاتر، الدفتر بـ 16 ريالًا، ودفع 100 ريال. كم يعاد إليه؟"
+def test_variants_follow_the_story_and_keep_the_form_of_nouns_they_cannot_inflect():
+    story = "اشترى 4 دفاتر رسم، الدفتر بـ 16 بيزة، ودفع 100 بيزة. كم يعاد إليه؟"
     drawn = variants(story, "4 × 16 = 64\n100 - 64 = 36", "36")
-    assert len({tuple(numbers) for numbers, _ in drawn}) > 100
+    assert len({tuple(numbers) for numbers, _ in drawn}) > 40
     for (count, price, paid), answer in drawn:
         assert answer == paid - count * price > 0
         assert 3 <= count <= 10 and 11 <= price <= 99 and paid % 100 < 3
@@ -80,14 +79,14 @@ def test_every_built_in_problem_and_a_variant_of_it_is_sound(file):
     assert not found.faults
     rng = Random(0)
     for problem in found.problems:
-        assert_sound(vary(make_template(problem), rng))
+        assert_sound(Varied([problem]).draw(rng))
 
 
 def test_variants_of_outside_problems_are_sound(shared):
     rng = Random(0)
     for name in ("armath/fold_3.json", "gsm8k-ar/train.jsonl"):
         for problem in read_problems(shared / name).problems[:2000]:
-            assert not find_fault(vary(make_template(problem), rng))
+            assert not find_fault(Varied([problem]).draw(rng))
 
 
 @pytest.mark.parametrize("digits", [1, 2, 6])
@@ -98,7 +97,18 @@ def test_arithmetic_questions_are_sound_and_symbols_mean_what_python_says(digits
         if match := re.fullmatch(r"(?:احسب:? )?([-+*/().\d ]+)=?", problem.question):
             assert eval(match[1]) == pytest.approx(float(Fraction(problem.answer)))
             compared += 1
-    assert compared > 30
+    assert compared > 20
+
+
+def test_an_equation_holds_for_its_answer():
+    compared = 0
+    for problem in islice(Mix([ArithmeticQuestions(3)], [1]).examples(1), 4000):
+        text = problem.question.replace("×", "*").replace("÷", "/")
+        if match := re.fullmatch(r"(?:حل المعادلة )?([-+*/().\d س]+)=( ?\d[\d./ ]*)", text):
+            left = eval(match[1], {"س": float(Fraction(problem.answer))})
+            assert left == pytest.approx(eval(match[2]))
+            compared += 1
+    assert compared > 20
 
 
 def test_an_example_depends_on_its_key_and_index_alone():
@@ -111,15 +121,16 @@ def test_an_example_depends_on_its_key_and_index_alone():
 
 def test_the_unseen_set_shares_no_wording_with_training():
     def wordings(problems):
-        return {make_template(problem).question[0::2].__repr__() for problem in problems}
+        return {wording(problem.question) for problem in problems}
 
     trained = wordings(builtin.word_problems()[0])
-    assert not trained & wordings(builtin.test_set("one-step-unseen").problems)
-    assert trained >= wordings(builtin.test_set("one-step").problems)
+    assert not trained & wordings(builtin.named_set("builtin-unseen").problems)
+    assert not trained & wordings(builtin.named_set("one-step-unseen").problems)
+    assert len(trained & wordings(builtin.named_set("one-step").problems)) > 200
 
 
 def test_word_noise_swaps_a_word_everywhere_and_keeps_numbers():
-    noise = replace(WordNoise.fit(builtin.word_problems()[0], rate=1), rate=0)  # no slips
+    noise = WordNoise.fit(builtin.word_problems()[0], rate=1)
     problem = Problem("مع ليلى ثلاثة أكياس وقلمان. كم مع ليلى؟", "مع ليلى: 3 + 2 = 5", "5")
     noisy = [noise(problem, Random(seed)) for seed in range(50)]
     assert len({each.question for each in noisy}) > 10

@@ -5,7 +5,7 @@ import pytest
 import torch
 from transformers import AutoModelForCausalLM
 
-from khutwa.data_pipeline.word_noise import WordNoise
+from khutwa.data_pipeline.variation.word_noise import WordNoise
 from khutwa.model.checkpoint import SHIPPED
 from khutwa.reasoning.problem import Problem
 from khutwa.reasoning.trace import write_reply
@@ -25,8 +25,8 @@ def mix():
 
 
 def encoder(solver, **changes):
-    recipe = replace(load_recipe("tiny"), **changes)
-    return Encoder(solver.tokenizer, recipe, 512, WordNoise({}, [], 0))
+    recipe = replace(load_recipe("tiny"), **{"slips": 0, "splits": 0} | changes)
+    return Encoder(solver.tokenizer, recipe, 512, WordNoise({}, []))
 
 
 def test_the_loss_is_on_the_whole_reply_and_its_eos(solver):
@@ -45,6 +45,12 @@ def test_a_skipped_scratchpad_keeps_its_positions_and_teaches_no_guess(solver):
     assert [whole.ids[position] for position in short.positions] == short.ids
     learnt = solver.tokenizer.decode([target for target in short.targets if target != IGNORED])
     assert learnt == "<think>\nنجمع: 24 + 57 = \n</think>\nالإجابة: 81"
+
+
+def test_split_tokens_spell_the_same_question(solver):
+    plain, split = (encoder(solver, splits=s).encode(PROBLEM, Random(0)) for s in (0, 0.9))
+    assert len(split.ids) > len(plain.ids)
+    assert solver.tokenizer.decode(split.ids) == solver.tokenizer.decode(plain.ids)
 
 
 def test_an_example_too_long_for_a_row_is_refused_not_cut(solver):

@@ -106,6 +106,31 @@ def test_changed_data_is_refused(recipe, tmp_path):
         train(recipe, tmp_path / "run")
 
 
+def test_a_run_of_format_1_goes_on_with_its_own_recipe(recipe, tmp_path, capsys):
+    train(recipe, tmp_path, max_steps=2)
+    record = json.loads((tmp_path / "run.json").read_text())
+    for key in (
+        "composer_weight",
+        "declines_weight",
+        "composed_steps",
+        "reword",
+        "slips",
+        "splits",
+    ):
+        del record["recipe"][key]
+    del record["built_in"]
+    record |= {"format": 1, "fingerprints": {"builtin": "0123456789abcdef"}}
+    (tmp_path / "run.json").write_text(json.dumps(record))
+    later = replace(recipe, steps=99)  # as if a release had changed the default
+    with pytest.raises(KhutwaError, match="steps was 12, now 99"):
+        train(later, tmp_path, chosen=["steps"])
+    train(later, tmp_path, max_steps=4)
+    assert "Resuming at step 2.\n" in (said := capsys.readouterr().out) and "step 4 of 12" in said
+    train(later, tmp_path)
+    train(later, tmp_path)
+    assert "is finished" in capsys.readouterr().out
+
+
 def test_a_loss_that_is_not_finite_spoils_no_checkpoint(recipe, tmp_path):
     with pytest.raises(KhutwaError, match="The loss is nan"):
         train(replace(recipe, adam_lr=1e38), tmp_path)

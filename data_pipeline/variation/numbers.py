@@ -8,7 +8,10 @@ from collections import Counter
 from dataclasses import dataclass
 from fractions import Fraction
 from random import Random
+from typing import NamedTuple
 
+from khutwa.data_pipeline.lexicon.inflection import count_form
+from khutwa.data_pipeline.variation.counts import Count, find_count, in_digits
 from khutwa.reasoning.arabic import normalize
 from khutwa.reasoning.arithmetic import Expression, Operation, evaluate, leaves
 from khutwa.reasoning.number_words import implied_numbers, spelled_numbers
@@ -32,19 +35,18 @@ class Given:
     number: Number
     above: Fraction
     below: Fraction | None
+    count: Count | None  # the noun after it, if the lexicon has that
 
     def admits(self, value: Fraction) -> bool:
-        """Also keeps the noun's form: 3 أقلام, 11 قلمًا and 100 قلم are all "pens"."""
+        """Also keeps the form of a noun that cannot be inflected anew."""
         old = self.number.value
         if value <= self.above or (self.below is not None and value >= self.below):
             return False
         if old.denominator != 1 or value.denominator != 1:
             return old.denominator != 1 and value.denominator != 1
-        return value.numerator > 2 and _noun_form(value.numerator) == _noun_form(old.numerator)
-
-
-def _noun_form(count: int) -> int:
-    return (count % 100 > 2) + (count % 100 > 10)
+        if self.count and self.count.free:
+            return value.numerator > 2 - self.count.dual
+        return value.numerator > 2 and count_form(value.numerator) == count_form(old.numerator)
 
 
 @dataclass(frozen=True)
@@ -53,10 +55,21 @@ class Template:
 
     problem: Problem
     question: list[str]  # text and numbers in turn
+    counts: dict[int, Count]  # by their number's place in `question`
     thinking: list[str | Step]
     givens: dict[str, Given]
     smaller: list[tuple[str, str]]  # numerators and denominators, which keep their order
     shapes: dict[Operation, tuple[int, int | None]]  # the sign and decimals of each operation
+
+    def written(self, question: list[str], words: bool, skip: int = 0) -> list[str]:
+        """A variant's question, with each count but the one at `skip` in agreement."""
+        pieces = list(question)
+        for i, count in self.counts.items():
+            if i != skip and (words or pieces[i] != self.question[i]):
+                pieces[i - 1 : i + 2] = count.rewrite(
+                    pieces[i - 1], pieces[i], pieces[i + 1], words
+                )
+        return pieces
 
 
 def _shape(value: Fraction) -> tuple[int, int | None]:
@@ -71,10 +84,10 @@ def _operations(expression: Expression) -> list[Operation]:
 
 def make_template(problem: Problem) -> Template:
     """Decides which numbers of a checked problem may change."""
-    question = normalize(problem.question)
     thinking = split_steps(normalize(problem.thinking))
     steps = [part for part in thinking if isinstance(part, Step)]
     uses = Counter(leaf.text for step in steps for leaf in leaves(step.operation))
+    question = in_digits(normalize(problem.question))
 
     pieces: list[str] = []
     names, smaller, position = set(), [], 0
@@ -93,6 +106,11 @@ def make_template(problem: Problem) -> Template:
             names.update(parts)
     pieces.append(question[position:])
 
+    counts = {}
+    for index in range(1, len(pieces), 2):
+        before, after = "".join(pieces[:index]), "".join(pieces[index + 1 :])
+        if pieces[index] not in names and (count := find_count(before, pieces[index], after)):
+            counts[index] = count
     stated = Counter(pieces[1::2])
     implied = implied_numbers(question)
     fixed = names | _fixed_numbers(thinking, stated, uses, implied)
@@ -108,9 +126,9 @@ def make_template(problem: Problem) -> Template:
             value = literal(text).value
             above = max((limit for limit in limits if limit < value), default=Fraction(0))
             below = min((limit for limit in limits if limit > value), default=None)
-            givens[text] = Given(literal(text), above, below)
+            givens[text] = Given(literal(text), above, below, counts.get(pieces.index(text)))
     shapes = {op: _shape(evaluate(op)) for step in steps for op in _operations(step.operation)}
-    return Template(problem, pieces, thinking, givens, smaller, shapes)
+    return Template(problem, pieces, counts, thinking, givens, smaller, shapes)
 
 
 def _fixed_numbers(
@@ -158,7 +176,7 @@ def _near(number: Number, rng: Random) -> Number:
     if digits > 99 or (digits > 10 and rng.random() < 0.5):  # a round number stays round
         while digits % 10 == 0:
             digits, unit = digits // 10, unit * 10
-    low, high = (2, 10) if digits <= 10 else (digits // 2, digits * 2)
+    low, high = (2, rng.choice((10, 10, 10, 16))) if digits <= 10 else (digits // 2, digits * 2)
     return written(Fraction(rng.randint(low, high) * unit, 10**places))
 
 
@@ -214,17 +232,25 @@ class _Attempt:
         return new
 
 
-def vary(template: Template, rng: Random) -> Problem:
-    """A variant, or the problem itself if no other numbers fit."""
+class Variant(NamedTuple):
+    """New numbers, before their nouns are made to agree."""
+
+    question: list[str]  # as in the template
+    thinking: list[str | Step]
+    answer: str
+
+
+def renumber(template: Template, rng: Random) -> Variant:
+    """A variant, with the problem's own numbers if no others fit."""
     for attempt in range(TRIES if template.givens else 0):
         try:
             return _variant(_Attempt(template, rng, keep=0.6 * attempt / TRIES, new={}))
         except (_Unfit, ZeroDivisionError, ValueError):
             continue
-    return template.problem
+    return Variant(template.question, template.thinking, template.problem.answer)
 
 
-def _variant(attempt: _Attempt) -> Problem:
+def _variant(attempt: _Attempt) -> Variant:
     template = attempt.template
     parts = [attempt.step(part) if isinstance(part, Step) else part for part in template.thinking]
     new = {text: attempt.new[text].text for text in template.givens}
@@ -238,4 +264,4 @@ def _variant(attempt: _Attempt) -> Problem:
         if old.remainder.value == old.result.value:
             raise _Unfit  # the answer could be either
         answer = last.remainder or answer
-    return Problem("".join(question), "".join(map(str, parts)), answer.text)
+    return Variant(question, parts, answer.text)

@@ -1,9 +1,9 @@
-"""Swapped words and hasty spelling, so that a model cannot know a problem by heart."""
+"""Rare words swapped for others at random, so that a model cannot know a problem by heart."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from random import Random
 
 from khutwa.reasoning.arabic import WORDS, normalize
@@ -13,13 +13,6 @@ from khutwa.reasoning.problem import Problem
 _WORD = re.compile("[ء-ي]{3,}")
 # Duals stand for 2, and the rest are part of the notation.
 _KEPT = re.compile(f"(?:ان|ين|{WORDS['remainder']}|{WORDS['larger']}|{WORDS['smaller']})$")
-# How people type in haste.
-_HABITS = [
-    (re.compile("[أإآ]"), "ا"),
-    (re.compile("ة"), "ه"),
-    (re.compile("(?<=[ء-ي])[.،؛؟]"), ""),
-    (re.compile("(?<=[ء-ي]) (?=[0-9])"), ""),
-]
 RARE = 0.01  # a word in this share of the questions is swapped at half the full rate
 
 
@@ -29,7 +22,6 @@ class WordNoise:
 
     chances: dict[str, float]
     words: list[str]
-    rate: float
 
     @classmethod
     def fit(cls, problems: Sequence[Problem], rate: float) -> "WordNoise":
@@ -37,7 +29,7 @@ class WordNoise:
         counts = Counter(word for text in questions for word in set(_WORD.findall(text)))
         words = sorted(w for w in counts if not (implied_numbers(w) or _KEPT.search(w)))
         rare = RARE * len(problems)
-        return cls({word: rate * rare / (rare + counts[word]) for word in words}, words, rate)
+        return cls({word: rate * rare / (rare + counts[word]) for word in words}, words)
 
     def __call__(self, problem: Problem, rng: Random) -> Problem:
         """A word gets the same stand-in wherever it occurs, in the labels of the steps too."""
@@ -52,7 +44,4 @@ class WordNoise:
 
         question = _WORD.sub(swap, normalize(problem.question))
         thinking = _WORD.sub(lambda match: swaps.get(match[0], match[0]), problem.thinking)
-        for pattern, replacement in _HABITS:
-            if rng.random() < self.rate / 3:
-                question = pattern.sub(replacement, question)
-        return Problem(question, thinking, problem.answer)
+        return replace(problem, question=question, thinking=thinking)
