@@ -8,6 +8,7 @@ from random import Random
 
 from khutwa.data_pipeline import arithmetic_wording as wording
 from khutwa.data_pipeline.equations import as_taught, work_out
+from khutwa.data_pipeline.scratchpad_corpus import is_held_out
 from khutwa.reasoning.arithmetic import Expression, Operation, evaluate, isolate, leaves
 from khutwa.reasoning.numbers import Number, written
 from khutwa.reasoning.problem import Problem
@@ -30,6 +31,8 @@ class ArithmeticQuestions:
                     return self._equation(rng)
                 compound = kind < EQUATIONS + COMPOUND
                 operation = self._compound(rng) if compound else self._operation(rng)
+                if is_held_out(operation):
+                    continue
                 question = wording.question(operation, rng)
                 return Problem(question, *work_out(as_taught(operation, question)))
 
@@ -50,9 +53,9 @@ class ArithmeticQuestions:
             left = right * max(left // right, rng.randint(2, 9))
         elif symbol in "+×" and rng.random() < 0.5:
             left, right = right, left
-        elif symbol == "-" and rng.random() < 0.93:
+        elif symbol == "-" and rng.random() < (0.85 if wide else 0.97):
             left, right = max(left, right), min(left, right)
-        if wide and rng.random() < 0.04:
+        if wide and rng.random() < 0.14:
             left, right = left * rng.choice((1, -1)), right * rng.choice((1, -1))
         return Operation(symbol, (written(left), written(right)))
 

@@ -13,6 +13,7 @@ from khutwa.reasoning.numbers import Number
 _TEXT: dict[str, Any] = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
 _SIGN = re.compile(" ([-+×÷]) ")
 _FRACTION = re.compile(r"[0-9]+/[0-9]+")
+_NEGATIVE = re.compile(r"\((-[0-9.]+)\)")
 _PRODUCT = re.compile(r"(?<![×÷] )(?<![0-9./(-])[0-9.]+ × [0-9.]+(?![0-9./]| [×÷]|\))")
 
 
@@ -51,6 +52,8 @@ def _in_line(operation: Operation, rng: Random) -> str:
         return _SIGN.sub(lambda sign: f" {rng.choice(_TEXT['words'][sign[1]])} ", text)
     if rng.random() < 0.15 and len(_SIGN.findall(text)) > 1:
         text = _PRODUCT.sub(r"(\g<0>)", text)
+    if rng.random() < 0.5:
+        text = _NEGATIVE.sub(r"\1", text)
     space, signs = rng.choice(("", " ")), {s: rng.choice(t) for s, t in _TEXT["symbols"].items()}
     text = _FRACTION.sub(rng.choice((r"(\g<0>)", r"( \g<0> )")), text)
     return _SIGN.sub(lambda sign: space + signs[sign[1]] + space, text)

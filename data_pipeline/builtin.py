@@ -1,27 +1,38 @@
 """The problems that ship in the package, and what is drawn from them."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from functools import cache
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 from random import Random
 
 from khutwa.data_pipeline.arithmetic_questions import ArithmeticQuestions
 from khutwa.data_pipeline.composer.compose import Composer
 from khutwa.data_pipeline.declines import Declines, messages
+from khutwa.data_pipeline.equations import read_equation, work_out
 from khutwa.data_pipeline.mixing import Mix, wording
 from khutwa.data_pipeline.readers import ProblemSet, Row
+from khutwa.data_pipeline.scratchpad_corpus import sample_questions
+from khutwa.data_pipeline.scratchpad_scenarios import Question
 from khutwa.data_pipeline.variation.slips import with_slips
 from khutwa.data_pipeline.variation.varied import Varied
-from khutwa.reasoning.arithmetic import leaves
+from khutwa.reasoning.arithmetic import leaves, parse_expression
 from khutwa.reasoning.files import require_unused, staged
-from khutwa.reasoning.problem import Problem, find_fault
+from khutwa.reasoning.problem import Decline, Problem, find_fault
 from khutwa.reasoning.steps import find_steps
 
 FOLDER = Path(__file__).with_name("problems")
-SETS = ("builtin", "builtin-unseen", "one-step", "one-step-unseen", "unanswerable")
+SETS = (
+    "builtin",
+    "builtin-unseen",
+    "one-step",
+    "one-step-unseen",
+    "unanswerable",
+    "scratchpad",
+    "arithmetic",
+)
 TEST_ROWS = 400
 # Problems that differ in a word stand together in a file, so they are held out in runs.
 HELD_RUN, HELD_EVERY = 12, 200
@@ -52,6 +63,28 @@ def is_one_step(problem: Problem) -> bool:
     return len(numbers) == 2 and all(map(str.isdigit, numbers)) and max(map(len, numbers)) == 2
 
 
+def _scratchpad_problem(question: Question) -> Problem:
+    left, operator, right = question
+    if operator == "/" and not right:
+        return Decline(question.prompt, "", "NaN")
+    return Problem(
+        question.prompt, *work_out(read_equation(f"({left}) {operator} ({right})", "")[0])
+    )
+
+
+def _arithmetic_rows() -> Iterator[Row]:
+    """25 of each operation at each width; a division is exact, by up to three digits."""
+    rng, kinds = Random("arithmetic"), product(range(1, 7), "+-×÷", range(25))
+    for number, (digits, symbol, _) in enumerate(kinds, 1):
+        left, right = sorted(rng.randrange(10 ** (digits - 1), 10**digits) for _ in "ab")[::-1]
+        if symbol == "÷":
+            right = int(str(right)[: (digits + 1) // 2])
+            left -= left % right
+        text = f"{left} {symbol} {right}"
+        problem = Problem(f"{text} =", *work_out(parse_expression(text)))
+        yield Row(number, problem, None, group=f"{digits}-digit")
+
+
 def _test_problems(name: str) -> Iterable[Problem]:
     trained, held = word_problems()
     if name == "builtin-unseen":
@@ -59,6 +92,8 @@ def _test_problems(name: str) -> Iterable[Problem]:
     if name == "unanswerable":
         drawn = Mix([declines(held_out=True)], [1]).examples(name)
         return islice(dict.fromkeys(islice(drawn, 2 * TEST_ROWS)), TEST_ROWS)
+    if name == "scratchpad":
+        return map(_scratchpad_problem, next(sample_questions())[1])
     wordings = list(filter(is_one_step, trained if name == "one-step" else held))
     drawn, known = Mix([Varied(wordings, reword=False)], [1]).examples(name), set(trained)
     return islice((each for each in drawn if is_one_step(each) and each not in known), TEST_ROWS)
@@ -66,6 +101,8 @@ def _test_problems(name: str) -> Iterable[Problem]:
 
 def named_set(name: str) -> ProblemSet:
     """One of `SETS`; docs/data.md says what each holds."""
+    if name == "arithmetic":
+        return ProblemSet(name, list(_arithmetic_rows()))
     if name == "builtin":
         rows = [(problem, find_fault(problem)) for side in word_problems() for problem in side]
     else:

@@ -9,6 +9,7 @@ from random import Random
 from khutwa.data_pipeline import arithmetic_wording
 from khutwa.data_pipeline.composer.compose import Composer
 from khutwa.data_pipeline.mixing import hold_out
+from khutwa.data_pipeline.scratchpad_corpus import is_held_out
 from khutwa.data_pipeline.variation.varied import Varied
 from khutwa.reasoning.arithmetic import Operation
 from khutwa.reasoning.numbers import literal
@@ -34,10 +35,10 @@ class Declines:
         kind = rng.random()
         if kind < 0.45:
             return rng.choice(self.messages)
-        if kind < 0.53:
-            dividend = literal(str(rng.randrange(10 ** rng.randint(1, 3))))
-            question = arithmetic_wording.question(Operation("÷", (dividend, literal("0"))), rng)
-            return Decline(question, "", _TEXT["zero"]["reply"])
+        dividend = rng.randrange(10 ** rng.randint(1, 3)) * rng.choice((1, 1, 1, -1))
+        by_zero = Operation("÷", (literal(str(dividend)), literal("0")))
+        if kind < 0.53 and not is_held_out(by_zero):
+            return Decline(arithmetic_wording.question(by_zero, rng), "", _TEXT["zero"]["reply"])
         written = (self.written.incomplete(rng) for _ in range(20 if kind < 0.8 else 0))
         question = next(filter(None, written), None) or self.composer.incomplete(rng)
         return Decline(question, "", _TEXT["missing"]["reply"])

@@ -2,19 +2,22 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
 from khutwa.data_pipeline import prose, tables
 from khutwa.data_pipeline.equations import read_equation, work_out
+from khutwa.data_pipeline.tables import Record
 from khutwa.reasoning.arabic import normalize
 from khutwa.reasoning.errors import KhutwaError
 from khutwa.reasoning.numbers import parse_number, same_answer
 from khutwa.reasoning.problem import Fault, Problem, find_fault
 
+PEEKED_ROWS = 1000
 # The names read without a flag, in order of preference.
 _NAMES = {
     "question": ("question", "السؤال", "المسألة"),
@@ -44,6 +47,7 @@ class Row(NamedTuple):
     problem: Problem
     fault: Fault | None
     cells: Mapping[str, str] = {}  # as read, with the columns that a problem does not use
+    group: str | None = None  # a part of the set that is also scored apart
 
 
 @dataclass(frozen=True)
@@ -60,15 +64,19 @@ class ProblemSet:
         return dict(Counter(str(row.fault) for row in self.rows if row.fault).most_common())
 
     def summary(self) -> str:
-        text = f"{self.source}: {len(self.problems):,} of {len(self.rows):,} rows are sound"
-        reasons = ", ".join(f"{fault} {count:,}" for fault, count in self.faults.items())
-        return f"{text} ({reasons})" if reasons else text
+        return summary(self.source, len(self.rows), self.faults)
 
     def usable(self) -> "ProblemSet":
         """Itself, unless no row is sound."""
         if not self.problems:
             raise KhutwaError(f"{self.summary()}. `khutwa data check` lists the rows to mend.")
         return self
+
+
+def summary(source: str, rows: int, faults: Mapping[str, int]) -> str:
+    text = f"{source}: {rows - sum(faults.values()):,} of {rows:,} rows are sound"
+    reasons = ", ".join(f"{fault} {count:,}" for fault, count in faults.items())
+    return f"{text} ({reasons})" if reasons else text
 
 
 def _loose(name: str) -> str:
@@ -117,21 +125,32 @@ def _problem(cells: dict[str, str], need_steps: bool) -> tuple[Problem, Fault | 
     return problem, find_fault(problem, need_steps)
 
 
-def to_problems(
-    source: str, records: list[tables.Record], layout: Layout, need_steps: bool
-) -> ProblemSet:
-    if not records:
+def peek(source: str, records: Iterable[Record]) -> tuple[list[str], Iterator[Record]]:
+    """The column names of the first rows, and all the records."""
+    rest = iter(records)
+    if not (first := list(islice(rest, PEEKED_ROWS))):
         raise KhutwaError(f"{source} is empty. It needs rows with a question and an answer.")
-    names = list(dict.fromkeys(name for _, cells in records for name in cells))
-    columns = _columns(source, names, layout)
-    rows = []
+    return list(dict.fromkeys(name for _, cells in first for name in cells)), chain(first, rest)
+
+
+def to_rows(
+    source: str, records: Iterable[Record], layout: Layout, need_steps: bool
+) -> Iterator[Row]:
+    names, records = peek(source, records)
+    columns, known = _columns(source, names, layout), set(names)
     for number, cells in records:
+        if not known.issuperset(cells):
+            names = list(dict.fromkeys([*names, *cells]))
+            columns, known = _columns(source, names, layout), set(names)
         fields = {f: next(filter(None, map(cells.get, columns[f])), "") for f in columns}
-        rows.append(Row(number, *_problem(fields, need_steps), cells))
-    return ProblemSet(source, rows)
+        yield Row(number, *_problem(fields, need_steps), cells)
+
+
+def has_questions(names: list[str], layout: Layout) -> bool:
+    return bool(_find_column("question", names, layout))
 
 
 def read_problems(path: Path, layout: Layout = USUAL, need_steps: bool = True) -> ProblemSet:
     """Reads a problem file. Without `need_steps`, only questions and answers are checked."""
-    records = tables.read_file(path, lambda names: bool(_find_column("question", names, layout)))
-    return to_problems(str(path), records, layout, need_steps)
+    records = tables.read_file(path, lambda names: has_questions(names, layout))
+    return ProblemSet(str(path), list(to_rows(str(path), records, layout, need_steps)))

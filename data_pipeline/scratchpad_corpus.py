@@ -2,15 +2,20 @@
 
 import json
 import os
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from fractions import Fraction
+from functools import cache
+from itertools import islice
 from pathlib import Path
 from random import Random
 from typing import Any
 
 from khutwa.data_pipeline.scratchpad_audit import Entry, audit, count_tokens, verify_row
 from khutwa.data_pipeline.scratchpad_scenarios import Question, quotas, scenario
+from khutwa.reasoning.arithmetic import Operation
 from khutwa.reasoning.files import require_unused, staged
+from khutwa.reasoning.numbers import Number
 from khutwa.reasoning.scratchpad import FIELDS, scratchpad
 
 SEED = 20260722
@@ -32,10 +37,10 @@ def _operand(rng: Random) -> int:
     return -value if rng.random() < 0.3 else value
 
 
-def sample_questions() -> dict[str, list[Question]]:
+def sample_questions() -> Iterator[tuple[str, list[Question]]]:
+    """Each split in turn."""
     rng = Random(SEED)
     reserved: set[tuple[str, int, int]] = set()
-    splits = {}
     for split, counts in ROWS.items():
         chosen: dict[Question, None] = {}
         for operator, count in counts.items():
@@ -47,8 +52,19 @@ def sample_questions() -> dict[str, list[Question]]:
                     wanted[name] -= 1
                     chosen[question] = None
         reserved.update(question.key for question in chosen)
-        splits[split] = rng.sample(list(chosen), len(chosen))
-    return splits
+        yield split, rng.sample(list(chosen), len(chosen))
+
+
+@cache
+def _held_out() -> set[tuple[object, ...]]:
+    questions = (question for _, split in islice(sample_questions(), 2) for question in split)
+    return {(_SYMBOLS[operator], left, right) for left, operator, right in questions}
+
+
+def is_held_out(operation: Operation) -> bool:
+    """Whether it is a prompt of the test or validation split, which no source may ask."""
+    values = (part.value if isinstance(part, Number) else None for part in operation.operands)
+    return (operation.symbol, *values) in _held_out()
 
 
 def build_row(question: Question, split: str) -> dict[str, Any]:
@@ -93,7 +109,7 @@ def write_corpus(out: Path) -> dict[str, Any]:
     entries: dict[str, list[Entry]] = {split: [] for split in ROWS}
     with staged(out) as draft, ProcessPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
         draft.mkdir()
-        for split, questions in sample_questions().items():
+        for split, questions in sample_questions():
             chunks = [questions[i : i + _CHUNK] for i in range(0, len(questions), _CHUNK)]
             with (draft / f"{split}.jsonl").open("wb") as file:
                 for lines, audited in pool.map(_verified_lines, chunks, [split] * len(chunks)):

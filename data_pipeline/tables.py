@@ -1,24 +1,26 @@
 """Rows of text from a user's file or a hub dataset."""
 
 import csv
-import io
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from decimal import Decimal
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from khutwa.reasoning.errors import KhutwaError
 
 Record = tuple[int, dict[str, str]]  # the row's number as an editor shows it, and its cells
 IsHeader = Callable[[list[str]], bool]
 HEADER_SEARCH_ROWS = 20
-SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".xlsx", ".parquet")
+BATCH_ROWS = 256
+SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".xlsx", ".parquet", ".txt")
 
 
 def _cell(value: object) -> str:
     if isinstance(value, float):  # 15 digits drop binary noise, and "f" the exponent
         return format(Decimal(f"{value:.15g}"), "f")
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False, default=str)
     return "" if value is None else str(value).strip()
 
 
@@ -29,8 +31,8 @@ def _objects(rows: Iterable[tuple[int, Any]]) -> Iterator[Record]:
         yield number, {str(name): _cell(value) for name, value in row.items()}
 
 
-def _json_lines(text: str) -> Iterator[tuple[int, Any]]:
-    for number, line in enumerate(text.split("\n"), 1):
+def _json_lines(lines: Iterable[str]) -> Iterator[tuple[int, Any]]:
+    for number, line in enumerate(lines, 1):
         try:
             if line.strip():
                 yield number, json.loads(line)
@@ -67,8 +69,10 @@ def _read(path: Path, is_header: IsHeader) -> Iterator[Record]:
     if suffix == ".parquet":
         import pyarrow.parquet
 
-        return _objects(enumerate(pyarrow.parquet.read_table(path).to_pylist(), 1))
-    if suffix == ".xlsx":
+        with pyarrow.parquet.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False) as table:
+            batches = table.iter_batches(BATCH_ROWS, use_threads=False)
+            yield from _objects(enumerate((row for b in batches for row in b.to_pylist()), 1))
+    elif suffix == ".xlsx":
         from python_calamine import CalamineError, CalamineWorkbook
 
         try:
@@ -81,33 +85,42 @@ def _read(path: Path, is_header: IsHeader) -> Iterator[Record]:
             ]
         except CalamineError as error:
             raise ValueError(f"it is not a workbook ({error})") from error
-        return _grid(sheets, is_header)
-    text = path.read_text("utf-8-sig")
+        yield from _grid(sheets, is_header)
+    else:
+        with path.open(encoding="utf-8-sig") as file:
+            yield from _read_text(file, suffix, is_header)
+
+
+def _read_text(file: TextIO, suffix: str, is_header: IsHeader) -> Iterator[Record]:
+    def rewound() -> TextIO:
+        file.seek(0)
+        return file
+
     if suffix in (".csv", ".tsv"):
-        readers = (
-            csv.reader(io.StringIO(text), delimiter=d, skipinitialspace=True) for d in ",;\t|"
-        )
+        readers = (csv.reader(rewound(), delimiter=d, skipinitialspace=True) for d in ",;\t|")
         return _grid(readers, is_header)
-    if suffix == ".json" and text.lstrip().startswith("["):
-        return _objects(enumerate(json.loads(text), 1))
-    return _objects(_json_lines(text))
+    if suffix == ".txt":
+        return _objects(enumerate(({"text": line} for line in file), 1))
+    if suffix == ".json" and file.read(4096).lstrip().startswith("["):
+        return _objects(enumerate(json.load(rewound()), 1))
+    return _objects(_json_lines(rewound()))
 
 
-def read_file(path: Path, is_header: IsHeader) -> list[Record]:
-    """Every row that is not empty."""
+def read_file(path: Path, is_header: IsHeader) -> Iterator[Record]:
+    """Every row that is not empty. Only a workbook or a JSON array is held in memory whole."""
     if not path.is_file():
         raise KhutwaError(f"There is no file at {path}. Check the path.")
     if path.suffix.lower() not in SUFFIXES:
         raise KhutwaError(f"{path} is of an unknown kind. Save it as {', '.join(SUFFIXES)}.")
     try:
-        return [record for record in _read(path, is_header) if any(record[1].values())]
+        yield from (record for record in _read(path, is_header) if any(record[1].values()))
     except UnicodeDecodeError as error:
         raise KhutwaError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from error
     except (ValueError, csv.Error) as error:
         raise KhutwaError(f"Cannot read {path}: {error}.") from error
 
 
-def read_hub(name: str, split: str, revision: str | None) -> tuple[str, list[Record]]:
+def read_hub(name: str, split: str, revision: str | None) -> tuple[str, Iterator[Record]]:
     """A hub dataset's rows, and the commit that they came from."""
     import datasets
     from huggingface_hub import HfApi
@@ -121,4 +134,4 @@ def read_hub(name: str, split: str, revision: str | None) -> tuple[str, list[Rec
             f"{name} is not a file here, and the hub did not give it as a dataset ({cause}). "
             "Check the name, the split and your connection, or pass a downloaded file."
         ) from error
-    return commit, list(_objects(enumerate(rows, 1)))
+    return commit, _objects(enumerate(rows, 1))

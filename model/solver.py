@@ -63,16 +63,24 @@ class Solver:
         self, questions: Sequence[str], calculator: bool = False, votes: int = 1
     ) -> Iterator[tuple[int, Reply]]:
         """Yields each question's index and reply, shortest question first."""
+        temperature = VOTING_TEMPERATURE * (votes > 1)
+        for index, replies in self.sample_all(questions, calculator, votes, temperature):
+            yield index, vote(replies)
+
+    def sample_all(
+        self, questions: Sequence[str], calculator: bool, votes: int, temperature: float
+    ) -> Iterator[tuple[int, list[Reply]]]:
+        """Yields each question's index and `votes` replies to it."""
         prompts = [self.prompt(question) for question in questions]
         order = sorted(range(len(prompts)), key=lambda index: len(prompts[index]))
         size = max(1, (64 if self.decoder.device.type == "cpu" else 128) // votes)
         for start in range(0, len(order), size):
             batch = order[start : start + size]
             repeated = [prompts[index] for index in batch for _ in range(votes)]
-            *_, done = self._decode(repeated, calculator, VOTING_TEMPERATURE * (votes > 1))
+            *_, done = self._decode(repeated, calculator, temperature)
             for slot, index in enumerate(batch):
                 texts = map(self.tokenizer.decode, done[slot * votes : (slot + 1) * votes])
-                yield index, vote([read_reply(text, questions[index]) for text in texts])
+                yield index, [read_reply(text, questions[index]) for text in texts]
 
     def _decode(
         self, prompts: list[list[int]], calculator: bool, temperature: float = 0.0

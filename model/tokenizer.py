@@ -1,5 +1,6 @@
 """The sentencepiece tokenizer: training it, and encoding prompts and replies."""
 
+import hashlib
 import io
 import re
 import tempfile
@@ -23,7 +24,7 @@ class Tokenizer:
     def __init__(self, model: bytes) -> None:
         self.model = model
         self.pieces = sentencepiece.SentencePieceProcessor(model_proto=model)
-        self.pad, self.eos, self._user, self._assistant = map(self.id, (PAD, EOS, USER, ASSISTANT))
+        self.pad, self.eos, self._user, self.assistant = map(self.id, (PAD, EOS, USER, ASSISTANT))
 
     @classmethod
     def load(cls, folder: Path) -> "Tokenizer":
@@ -34,6 +35,12 @@ class Tokenizer:
 
     def __len__(self) -> int:
         return int(self.pieces.get_piece_size())
+
+    @property
+    def fingerprint(self) -> str:
+        """Of its pieces; the file itself also holds the path of a temporary folder."""
+        pieces = [self.pieces.id_to_piece(index) for index in range(len(self))]
+        return hashlib.sha256(repr(pieces).encode()).hexdigest()[:16]
 
     def id(self, piece: str) -> int:
         return int(self.pieces.piece_to_id(piece))
@@ -73,7 +80,7 @@ class Tokenizer:
         return [
             self._user,
             *self.encode(f" {question.strip().replace('<', '< ')}"),
-            self._assistant,
+            self.assistant,
         ]
 
 

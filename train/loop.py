@@ -3,32 +3,30 @@
 import math
 import os
 import signal
+import sys
 import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import torch
 from accelerate import Accelerator
 
-from khutwa.data_pipeline.variation.word_noise import WordNoise
 from khutwa.eval.scoring import score
-from khutwa.model.checkpoint import find_checkpoint, load_checkpoint, save_checkpoint
-from khutwa.model.decoder import new_decoder
+from khutwa.model.checkpoint import save_checkpoint
 from khutwa.model.solver import Solver
-from khutwa.model.tokenizer import Tokenizer
-from khutwa.model.tokenizer_files import save_tokenizer
 from khutwa.reasoning.errors import KhutwaError
-from khutwa.reasoning.files import staged
 from khutwa.reasoning.trace import read_reply, write_reply
-from khutwa.train.data import TrainingData, build_tokenizer, load_data
+from khutwa.train.data import TrainingData
 from khutwa.train.hardware import data_workers, set_threads
 from khutwa.train.packing import Batches
 from khutwa.train.recipe import Recipe
 from khutwa.train.run_folder import RunFolder
 from khutwa.train.samples import Encoder
+from khutwa.train.start import set_up
 from khutwa.train.tracking import Metrics, Tracker, tracking, write_history
 from khutwa.train.trainer import Trainer
 
@@ -57,22 +55,12 @@ def train(
     if folder.is_finished(recipe):
         say(f"This run is finished. Its model is in {folder.model}.")
         return
-    start = load_checkpoint(find_checkpoint(recipe.init)) if recipe.init else None
-    with accelerator.main_process_first():
-        data = load_data(recipe, say)
-    if recipe.batch_tokens // recipe.row_tokens < accelerator.num_processes > 1:
-        raise KhutwaError("A batch has fewer rows than there are processes. Raise batch_tokens.")
     with ExitStack() as stack:
-        if accelerator.is_main_process:
-            stack.enter_context(folder.claimed(recipe, data))
-            if not folder.tokenizer.is_dir():
-                with staged(folder.tokenizer) as draft:
-                    save_tokenizer(start[1] if start else build_tokenizer(recipe, data), draft)
-        accelerator.wait_for_everyone()
-        tokenizer = Tokenizer.load(folder.tokenizer)
-        decoder = start[0] if start else new_decoder(recipe, tokenizer, recipe.seed)
-        run = Run(recipe, folder, data, tokenizer, Trainer(decoder, recipe, accelerator), say, [])
-        run.resume()
+        start = set_up(recipe, folder, accelerator, stack, say)
+        trainer = Trainer(start.decoder, start.encoder.recipe, accelerator)
+        run = Run(recipe, folder, start.data, start.encoder, trainer, say, [])
+        run.resume(start.state)
+        del start  # it holds a second copy of the weights
         if accelerator.is_main_process:
             run.tracker = stack.enter_context(tracking(out, recipe, run.history, run.step))
         with _stop_requests() as signals:
@@ -99,7 +87,11 @@ def _stop_requests() -> Iterator[list[int]]:
 
 
 def _leave_signals_to_parent(_: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    """A data worker must outlive a signal to the whole process group, so that the run can save."""
+    if sys.platform != "win32":
+        os.setpgrp()
+    else:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 @dataclass
@@ -107,7 +99,7 @@ class Run:
     recipe: Recipe
     folder: RunFolder
     data: TrainingData
-    tokenizer: Tokenizer
+    encoder: Encoder
     trainer: Trainer
     say: Callable[[str], None]
     history: list[Metrics]
@@ -115,13 +107,13 @@ class Run:
     step: int = 0
     too_long: int = 0
 
-    def resume(self) -> None:
+    def resume(self, state: dict[str, Any] | None) -> None:
         trainer = self.trainer
         size = sum(parameter.numel() for parameter in trainer.decoder.parameters())
         device, count = trainer.accelerator.device, trainer.accelerator.num_processes
         processes = f", {count} processes" * (count > 1)
         self.say(f"{size:,} parameters on {device} ({trainer.mode}{processes})")
-        if state := self.folder.latest(self.say):
+        if state:
             trainer.decoder.load_state_dict(state["weights"])
             trainer.optimizers.load_state_dict(state["optimizers"])
             self.step, self.history = state["step"], state["history"]
@@ -130,11 +122,10 @@ class Run:
     def advance(self, max_steps: int | None, should_pause: Callable[[], bool]) -> None:
         recipe, accelerator = self.recipe, self.trainer.accelerator
         end = recipe.steps if max_steps is None else min(max_steps, recipe.steps)
-        context = self.trainer.decoder.config.max_position_embeddings
-        noise = WordNoise.fit(self.data.problems, recipe.noise)
-        encoder = Encoder(self.tokenizer, recipe, context, noise)
         loader = torch.utils.data.DataLoader(
-            Batches(self.data.mix, encoder, accelerator.process_index, accelerator.num_processes),
+            Batches(
+                self.data.mix, self.encoder, accelerator.process_index, accelerator.num_processes
+            ),
             batch_size=None,
             sampler=range(self.step, end),
             num_workers=data_workers(accelerator.device, recipe, accelerator.num_processes),
@@ -165,21 +156,28 @@ class Run:
     def _log(self, recent: torch.Tensor, since: float) -> None:
         loss, tokens = recent.mean(0).tolist()
         if not math.isfinite(loss):
-            raise KhutwaError(
-                f"The loss is {loss} at step {self.step:,}; no checkpoint was spoilt. "
-                "Start a run with a lower muon_lr and adam_lr."
-            )
+            raise self._diverged(f"The loss is {loss}")
         seconds = (time.monotonic() - since) / len(recent)
         if self.tracker:
             speed = {"step_seconds": seconds, "tokens_per_second": tokens / seconds}
+            if self.trainer.accelerator.device.type == "cuda":
+                speed["gpu_memory"] = torch.cuda.max_memory_allocated()
             self.tracker.log({"step": self.step, "loss": loss, **speed})
 
+    def _diverged(self, sign: str) -> KhutwaError:
+        return KhutwaError(
+            f"{sign} at step {self.step:,}; no checkpoint was spoilt. "
+            "Start a run with a lower muon_lr and adam_lr."
+        )
+
     def _validate(self) -> None:
-        if not self.tracker or not (problems := self.data.validation):
+        if not self.tracker or not (problems := self.data.validation(self.recipe.eval_rows)):
             return
         replies = (write_reply(problem, self.recipe.labels) for problem in problems)
-        longest = max(len(self.tokenizer.encode(reply)) for reply in replies)
-        samples = score(Solver(self.trainer.decoder, self.tokenizer, longest + 32), problems)
+        longest = max(len(self.encoder.tokenizer.encode(reply)) for reply in replies)
+        samples = score(
+            Solver(self.trainer.decoder, self.encoder.tokenizer, longest + 32), problems
+        )
         accuracy = sum(bool(sample.correct) for sample in samples) / len(samples)
         self.tracker.log({"step": self.step, "accuracy": accuracy})
         sample = samples[self.step // self.recipe.eval_every % len(samples)]
@@ -191,10 +189,15 @@ class Run:
         )
 
     def _save(self) -> None:
+        decoder = self.trainer.decoder
+        if not all(weight.isfinite().all() for weight in decoder.parameters()):
+            raise self._diverged("A weight is not finite")  # the next loss would show it too late
         if self.tracker:
             state = {
                 "step": self.step,
-                "weights": self.trainer.decoder.state_dict(),
+                "config": decoder.config.to_json_string(),
+                "tokenizer": self.encoder.tokenizer.fingerprint,
+                "weights": decoder.state_dict(),
                 "optimizers": self.trainer.optimizers.state_dict(),
                 "history": self.history,
             }
@@ -204,7 +207,7 @@ class Run:
     def close(self) -> None:
         if not self.tracker:
             return
-        save_checkpoint(self.trainer.decoder, self.tokenizer, self.folder.model)
+        save_checkpoint(self.trainer.decoder, self.encoder.tokenizer, self.folder.model)
         if self.too_long:
             self.say(f"{self.too_long:,} drawn examples were longer than a row and were left out.")
         if self.step == self.recipe.steps:

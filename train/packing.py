@@ -9,7 +9,9 @@ import numpy as np
 import torch
 
 from khutwa.data_pipeline.mixing import Mix
+from khutwa.reasoning.conversation import Conversation
 from khutwa.reasoning.errors import KhutwaError
+from khutwa.reasoning.problem import Problem
 from khutwa.train.samples import IGNORED, Encoder, Sample
 
 BLOCK_ROWS = 16  # rows that are filled together, from one stream of examples
@@ -37,24 +39,29 @@ def stack(rows: list[list[Sample]], length: int) -> Batch:
     return Batch(*torch.from_numpy(array))
 
 
-def first_fit(samples: list[Sample], count: int, length: int) -> list[list[Sample]]:
-    """Longest first into `count` rows. What finds no room is dropped."""
-    rows: list[list[Sample]] = [[] for _ in range(count)]
-    room = [length] * count
-    for sample in sorted(samples, key=lambda sample: -len(sample.ids)):
-        for index, free in enumerate(room):
-            if free >= len(sample.ids):
-                rows[index].append(sample)
-                room[index] -= len(sample.ids)
-                break
-    return rows
+def fill_rows(samples: list[Sample], count: int, length: int) -> list[list[Sample]]:
+    """Each row takes the longest sample left, and the others that fill it best. The rest drop."""
+    pool = sorted(samples, key=lambda sample: len(sample.ids), reverse=True)
+    rows: list[list[Sample]] = []
+    while len(rows) < count and pool:
+        rows.append(row := [pool.pop(0)])
+        room = length - len(row[0].ids)
+        sums = [1]  # bit n of sums[i] says that some of the first i samples have n tokens
+        for sample in pool:
+            sums.append((sums[-1] | sums[-1] << len(sample.ids)) & ((2 << room) - 1))
+        best = sums[-1].bit_length() - 1
+        for index in reversed(range(len(pool))):
+            if not sums[index] >> best & 1:
+                row.append(pool.pop(index))
+                best -= len(row[-1].ids)
+    return rows + [[] for _ in range(count - len(rows))]
 
 
 @dataclass(frozen=True)
 class Batches(torch.utils.data.Dataset[tuple[Batch, int]]):
     """One process's rows of each step, and how many examples were too long to use."""
 
-    mix: Mix
+    mix: Mix[Problem | Conversation]
     encoder: Encoder
     rank: int = 0
     processes: int = 1
@@ -75,8 +82,8 @@ class Batches(torch.utils.data.Dataset[tuple[Batch, int]]):
         recipe, count = self.encoder.recipe, min(BLOCK_ROWS, self.rows - start)
         rng = Random(repr((recipe.seed, step, start)))
         samples, tokens, too_long = [], 0, 0
-        for problem in islice(self.mix.examples(recipe.seed, step, start), 1000 * count):
-            if sample := self.encoder.encode(problem, rng):
+        for example in islice(self.mix.examples(recipe.seed, step, start), 1000 * count):
+            if sample := self.encoder.encode(example, rng):
                 samples.append(sample)
                 tokens += len(sample.ids)
             else:
@@ -85,4 +92,4 @@ class Batches(torch.utils.data.Dataset[tuple[Batch, int]]):
                 break
         if not samples:
             raise KhutwaError("No example fits in a row. Raise row_tokens and context.")
-        return first_fit(samples, count, recipe.row_tokens), too_long
+        return fill_rows(samples, count, recipe.row_tokens), too_long

@@ -65,6 +65,10 @@ class Recipe(Shape):
     save_every: int
     wandb: str
 
+    @property
+    def has_own_data(self) -> bool:
+        return bool(self.data and self.data_weight)
+
 
 TYPES: dict[str, Any] = {field.name: field.type for field in fields(Recipe)}
 # These do not change what is learnt, so a run may resume with others.

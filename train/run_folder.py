@@ -3,8 +3,9 @@
 import json
 import pickle
 import shutil
+import zipfile
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
@@ -42,6 +43,10 @@ class RunFolder:
     @property
     def tokenizer(self) -> Path:
         return self.path / "tokenizer"
+
+    @property
+    def data(self) -> Path:
+        return self.path / "data"
 
     def record(self) -> dict[str, Any] | None:
         """The contents of run.json; None where no run has started."""
@@ -86,10 +91,10 @@ class RunFolder:
         if not (record := self.record()):
             return False
         now = {key: value for key, value in asdict(recipe).items() if key not in FREE_KEYS}
-        self._require_same("recipe", {key: record["recipe"].get(key) for key in now}, now)
+        self.require_same("recipe", {key: record["recipe"].get(key) for key in now}, now)
         return bool(record["finished"])
 
-    def _require_same(self, what: str, old: dict[str, Any], new: dict[str, Any]) -> None:
+    def require_same(self, what: str, old: dict[str, Any], new: dict[str, Any]) -> None:
         changes = [f"{k} was {old.get(k)!r}, now {v!r}" for k, v in new.items() if old.get(k) != v]
         if changes:
             raise KhutwaError(
@@ -112,7 +117,7 @@ class RunFolder:
             if (record := self.record()) and record["fingerprints"] is None:
                 self._write(record | {"fingerprints": data.fingerprints})
             elif record:
-                self._require_same("data fingerprint", record["fingerprints"], data.fingerprints)
+                self.require_same("data fingerprint", record["fingerprints"], data.fingerprints)
             else:
                 self._write(
                     {
@@ -125,9 +130,21 @@ class RunFolder:
                         "libraries": {name: version(name) for name in _LIBRARIES},
                     }
                 )
-            yield
+            try:
+                yield
+            except KhutwaError:
+                if not record and not self._checkpoints():
+                    self._clear()  # so that the same command works once the cause is mended
+                raise
         finally:
             lock.release()
+
+    def _clear(self) -> None:
+        for name in ("tokenizer", "data", "wandb"):
+            shutil.rmtree(self.path / name, ignore_errors=True)
+        with suppress(OSError):
+            (self.path / "checkpoints").rmdir()
+        (self.path / "run.json").unlink()
 
     def mark_finished(self) -> None:
         self._write({**(self.record() or {}), "finished": True})
@@ -137,16 +154,33 @@ class RunFolder:
 
     def save(self, state: dict[str, Any]) -> None:
         newest = self.path / "checkpoints" / f"step-{state['step']:08}.pt"
-        with staged(newest) as draft, draft.open("wb") as file:
-            torch.save(state, file)
+        try:
+            with staged(newest) as draft, draft.open("wb") as file:
+                torch.save(state, file)
+        except (OSError, RuntimeError) as error:  # torch wraps the first in the second
+            last = next((f"{path} is intact" for path in self._checkpoints()), "None is saved yet")
+            raise KhutwaError(
+                f"Cannot write the checkpoint of step {state['step']:,} "
+                f"({error.__context__ or error}). {last}. Free some space and run again."
+            ) from error
         for old in [path for path in self._checkpoints() if path <= newest][KEPT_CHECKPOINTS:]:
             old.unlink()
 
     def latest(self, say: Callable[[str], None]) -> dict[str, Any] | None:
-        """The newest checkpoint that opens."""
+        """The newest checkpoint that is whole. Loading one runs no code from it."""
         for path in self._checkpoints():
             try:
+                with zipfile.ZipFile(path) as archive:  # torch does not check the checksums
+                    if archive.testzip():
+                        raise zipfile.BadZipFile
                 return dict(torch.load(path, map_location="cpu", weights_only=True))
-            except (RuntimeError, OSError, EOFError, pickle.UnpicklingError):
+            except (
+                RuntimeError,
+                OSError,
+                EOFError,
+                ValueError,
+                zipfile.BadZipFile,
+                pickle.UnpicklingError,
+            ):
                 say(f"{path} is damaged; going back further.")
         return None

@@ -82,7 +82,7 @@ class _Story:
     def incomplete(self) -> str:
         root = self.root
         hidden = [node for node in reversible(root) if node.quantity and node.quantity.hide]
-        if not hidden or not root.quantity:
+        if not (hidden and root.quantity and self.graph.world.incomplete):
             raise DeadEnd
         facts = self._facts(root, self.graph.rng.choice(hidden))
         return self._narrator().question(facts, Clause(root.quantity.ask, root.cast, {}))

@@ -217,6 +217,7 @@ class Quantity:
 @dataclass(frozen=True)
 class World:
     weight: float
+    incomplete: bool  # whether hiding a given always leaves a question with no answer
     roles: dict[str, str]  # each role's kind; `G.things` is a list in the entity that fills G
     kinds: dict[str, list[Entity]]
     quantities: dict[str, Quantity]
@@ -235,7 +236,9 @@ def read_world(path: Path) -> World:
     kinds = {name: _entities(entries) for name, entries in table.get("kinds", {}).items()}
     kinds["person"] = [Entity(name, woman, person=True) for woman in NAMES for name in NAMES[woman]]
     least = {name: 0 if quantity.give else math.inf for name, quantity in quantities.items()}
-    world = World(table["weight"], table["roles"], kinds, quantities, least)
+    world = World(
+        table["weight"], table.get("incomplete", True), table["roles"], kinds, quantities, least
+    )
     for _ in quantities:
         for rule in rules:
             least[rule.head.name] = min(least[rule.head.name], world.cost(rule))

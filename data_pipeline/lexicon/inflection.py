@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from khutwa.reasoning.number_words import Case, spell_count
 from khutwa.reasoning.numbers import Number
 
-_NO_ALEF = ("ة", "ى", "ا", "اء", "و", "أ")  # endings that the accusative does not show on
+_NO_ALEF = ("ة", "ى", "ا", "اء", "أ", "كيلو", "يورو", "يو")  # the accusative does not show on these
 
 
 def _dual(word: str, case: Case) -> str:
@@ -29,7 +29,7 @@ class Adjective:
         return _dual(word[:-1] + "و" if word.endswith("اء") else word, case)
 
 
-_ONE = Adjective("واحد", "واحدة")
+_ONE, _TWO = Adjective("واحد", "واحدة"), Adjective("اثن", "اثنة")  # the stems of their forms
 
 
 @dataclass(frozen=True)
@@ -85,6 +85,8 @@ class Noun:
         if whole and case and number.text in ("1", "2"):
             adjectives = [adjective] if adjective else []
             if number.text == "2":
+                if self.two(case) == self.plural:  # لاعبين is also "players"
+                    adjectives.append(_TWO)
                 return " ".join(
                     [self.two(case), *(a.dual(self.feminine, case) for a in adjectives)]
                 )

@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import combinations
 from random import Random
 from typing import NamedTuple
 
@@ -26,6 +27,9 @@ _AFTER_A_NAME = re.compile(r" ?: ?[0-9]| +[0-9]+/| (?:صباح|مساء|ظهر|�
 _REMAINDER = re.compile("(?:قسم|الناتج).*الباقي|باقي (?:ال)?قسمة")  # it must stay below its divisor
 # Nearest, prime, even, consecutive, a multiple, a digit: facts of these very numbers.
 _NUMBER_PROPERTY = re.compile(r"أقرب|تقريب|أولي|زوجي|فردي|متتالي|مضاعف|قاسم|قواسم|عوامل|منزلة|آحاد")
+
+
+_FIGURE = re.compile("وتر|محيط|مساح|حجم|قطر|زاوي|مثلث")  # its measures depend on each other
 
 
 @dataclass(frozen=True)
@@ -115,7 +119,11 @@ def make_template(problem: Problem) -> Template:
     implied = implied_numbers(question)
     fixed = names | _fixed_numbers(thinking, stated, uses, implied)
     hidden_remainder = _REMAINDER.search(question) and not any(step.remainder for step in steps)
-    if hidden_remainder or _NUMBER_PROPERTY.search(question):
+    if (
+        hidden_remainder
+        or _has_dependent_number(question, stated, uses, steps)
+        or _NUMBER_PROPERTY.search(question)
+    ):
         fixed = set(stated)
     # Numbers that no step uses, and units such as 7 days or 100%, may still be limits.
     limits = [literal(text).value for text in stated if text not in uses]
@@ -129,6 +137,19 @@ def make_template(problem: Problem) -> Template:
             givens[text] = Given(literal(text), above, below, counts.get(pieces.index(text)))
     shapes = {op: _shape(evaluate(op)) for step in steps for op in _operations(step.operation)}
     return Template(problem, pieces, counts, thinking, givens, smaller, shapes)
+
+
+def _has_dependent_number(
+    question: str, stated: Counter[str], uses: Counter[str], steps: list[Step]
+) -> bool:
+    """Whether an unneeded number may follow from the others, so that new ones would belie it."""
+    spare = {literal(text).value for text in stated if text not in uses}
+    if not spare:
+        return False
+    values = [literal(text).value for text in stated]
+    derived = {end.value for step in steps for end in step.ends}
+    derived |= {c for a, b in combinations(values, 2) for c in (a + b, abs(a - b), a * b)}
+    return bool(_FIGURE.search(question) or spare & derived)
 
 
 def _fixed_numbers(

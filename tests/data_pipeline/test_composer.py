@@ -91,7 +91,7 @@ def test_a_world_gives_sound_and_varied_problems(file):
     for problem in problems[:200]:
         assert read_reply(write_reply(problem)).value == Fraction(problem.answer)
     assert len({re.sub(r"\d", "", problem.question) for problem in problems}) > 1300
-    assert composer.incomplete(Random(0))
+    assert not composer.worlds[0].incomplete or composer.incomplete(Random(0))
 
 
 @pytest.mark.parametrize("frame", ["(a|b", "a)", "[A:one]", "{A", "a|b", "{A b}"])

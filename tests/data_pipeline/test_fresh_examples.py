@@ -138,3 +138,14 @@ def test_word_noise_swaps_a_word_everywhere_and_keeps_numbers():
         name = each.question.split()[1]
         assert each.question.endswith(f"{name}؟") and each.thinking == f"مع {name}: 3 + 2 = 5"
         assert "ثلاثة" in each.question and "وقلمان" in each.question
+
+
+def test_no_source_asks_a_prompt_of_the_scratchpad_test_split():
+    def plain(text):
+        return re.sub(r"[^-+*/.\d]", "", text.translate(str.maketrans("×x÷", "**/")))
+
+    tested = {plain(problem.question) for problem in builtin.named_set("scratchpad").problems}
+    drawn = islice(Mix([ArithmeticQuestions(3), builtin.declines()], [9, 1]).examples(0), 8000)
+    bare = {plain(each.question) for each in drawn if not re.search("[ء-ي]", each.question)}
+    assert len(tested) == 4000 and len(bare) > 500
+    assert not tested & {text for text in bare if "/" not in text or text.endswith("/0")}

@@ -44,7 +44,7 @@ def test_workbooks_and_parquet_read(tmp_path):
         book.active.append(cells)
     book.save(tmp_path / "a.xlsx")
     pyarrow.parquet.write_table(pyarrow.Table.from_pylist([ROW]), tmp_path / "a.parquet")
-    assert read_problems(tmp_path / "a.xlsx").rows == [(4, Problem(**ROW), None, ROW)]
+    assert read_problems(tmp_path / "a.xlsx").rows == [(4, Problem(**ROW), None, ROW, None)]
     assert read_problems(tmp_path / "a.parquet").problems == [Problem(**ROW)]
 
 

@@ -74,7 +74,7 @@ def test_the_whole_corpus_meets_its_specification(tmp_path):
         "max_tokens": 162,
         "overlaps": {"prompt": 0, "trace": 0, "sign_equivalent": 0, "commutative": 0},
     }
-    for split, questions in sample_questions().items():
+    for split, questions in dict(sample_questions()).items():
         with (tmp_path / "corpus" / f"{split}.jsonl").open() as file:
             rows = [(r["prompt"], r["operation"], r["scenario"]) for r in map(json.loads, file)]
         assert [prompt for prompt, *_ in rows] == [question.prompt for question in questions]

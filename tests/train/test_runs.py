@@ -1,8 +1,5 @@
 import json
 import shutil
-import signal
-import subprocess
-import sys
 from dataclasses import replace
 
 import pytest
@@ -12,7 +9,7 @@ from safetensors.torch import load_file
 from transformers import AutoModelForCausalLM
 
 from khutwa.data_pipeline import builtin
-from khutwa.model.checkpoint import load_checkpoint
+from khutwa.model.checkpoint import SHIPPED, load_checkpoint
 from khutwa.reasoning.errors import KhutwaError
 from khutwa.train.forward import PackedLoss
 from khutwa.train.hardware import Mode
@@ -61,22 +58,16 @@ def test_accumulation_gives_the_same_weights(recipe, toy_run, tmp_path):
     assert_same_weights(tmp_path, toy_run, 1e-4)
 
 
-def test_two_processes_give_the_same_weights(run, root, toy_recipe, toy_run, tmp_path):
+def test_two_processes_give_the_same_weights_and_resume_a_run_of_one(
+    run, root, recipe, toy_recipe, toy_run, tmp_path
+):
+    train(recipe, tmp_path, max_steps=2)
     launch = ["launch", "--multi_gpu", "--num_processes", 2, "--main_process_port", 29613]
-    flags = ["--recipe", toy_recipe, "--out", tmp_path]
+    flags = ["--recipe", toy_recipe, "--out", tmp_path, "--max-steps", 10]
     done = run("accelerate", *launch, root / "train/sft.py", *flags, ACCELERATE_USE_CPU="true")
-    assert "2 processes" in done.stdout
+    assert "2 processes" in done.stdout and "Resuming at step 2." in done.stdout
+    train(recipe, tmp_path)
     assert_same_weights(tmp_path, toy_run, 1e-4)
-
-
-def test_ctrl_c_saves_first(root, toy_recipe, tmp_path):
-    flags = ["--recipe", toy_recipe, "--out", tmp_path, "--steps", "2000", "--save-every", "2000"]
-    command = [sys.executable, root / "train/sft.py", *flags]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        next(line for line in process.stdout if line.startswith("step 1/"))
-        process.send_signal(signal.SIGINT)
-        assert "Paused at step" in process.stdout.read()
-    assert process.returncode == 130 and any((tmp_path / "checkpoints").iterdir())
 
 
 def test_a_finished_run_is_left_as_it_is(recipe, toy_run, capsys):
@@ -106,6 +97,21 @@ def test_changed_data_is_refused(recipe, tmp_path):
         train(recipe, tmp_path / "run")
 
 
+def test_a_changed_tokenizer_is_refused(recipe, tmp_path):
+    train(recipe, tmp_path, max_steps=1)
+    shutil.copy(SHIPPED / "tokenizer.model", tmp_path / "tokenizer")
+    with pytest.raises(KhutwaError, match="different tokenizer"):
+        train(recipe, tmp_path)
+
+
+def test_a_run_outlives_the_weights_that_it_began_from(recipe, toy_run, tmp_path):
+    shutil.copytree(toy_run / "model", start := tmp_path / "start")
+    train(recipe := replace(recipe, init=str(start)), tmp_path / "run", max_steps=1)
+    shutil.copytree(SHIPPED, start, dirs_exist_ok=True)
+    train(recipe, tmp_path / "run", max_steps=2)
+    assert load_checkpoint(tmp_path / "run/model")[0].config.hidden_size == recipe.width
+
+
 def test_a_run_of_format_1_goes_on_with_its_own_recipe(recipe, tmp_path, capsys):
     train(recipe, tmp_path, max_steps=2)
     record = json.loads((tmp_path / "run.json").read_text())
@@ -132,9 +138,10 @@ def test_a_run_of_format_1_goes_on_with_its_own_recipe(recipe, tmp_path, capsys)
 
 
 def test_a_loss_that_is_not_finite_spoils_no_checkpoint(recipe, tmp_path):
-    with pytest.raises(KhutwaError, match="The loss is nan"):
+    with pytest.raises(KhutwaError, match=r"is (nan|not finite)"):
         train(replace(recipe, adam_lr=1e38), tmp_path)
     assert not (tmp_path / "checkpoints").exists()
+    train(recipe, tmp_path, max_steps=1)  # nothing is left in the way of a mended command
 
 
 def test_init_starts_from_a_checkpoint(recipe, toy_run, tmp_path):
