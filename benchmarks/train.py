@@ -22,7 +22,7 @@ import torch
 import typer
 
 from khutwa.data_pipeline.variation.word_noise import WordNoise
-from khutwa.eval.scoring import Share, score
+from khutwa.eval.scoring import accuracy, score
 from khutwa.model.checkpoint import save_checkpoint
 from khutwa.model.decoder import new_decoder
 from khutwa.model.solver import Solver
@@ -107,7 +107,7 @@ class Race:
 
     def _accuracy(self, out: str) -> float:
         solver = replace(Solver.load(out), max_reply_tokens=self.recipe.context // 2)
-        return Share.of(score(solver, self.data.validation(VALIDATION_ROWS))).accuracy
+        return accuracy(score(solver, self.data.validation(VALIDATION_ROWS)))
 
     def trl(self, settings: dict[str, Any], seconds: float, scored: bool = True) -> Result:
         out = tempfile.mkdtemp(dir=self.folder)
@@ -115,10 +115,8 @@ class Race:
         spent, first, peak, line = launch(
             HERE / "trl_peer.py", json.dumps(job | settings | {"seconds": seconds})
         )
-        did, accuracy = json.loads(line), self._accuracy(out) if scored else 0
-        return Result(
-            accuracy, spent, first, did["tokens"], did["speed"], did["gpu_memory"] or peak
-        )
+        did, right = json.loads(line), self._accuracy(out) if scored else 0
+        return Result(right, spent, first, did["tokens"], did["speed"], did["gpu_memory"] or peak)
 
     def khutwa(self, tokens: float) -> Result:
         out, steps = tempfile.mkdtemp(dir=self.folder), int(tokens / self.recipe.batch_tokens) + 20

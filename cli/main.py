@@ -11,6 +11,8 @@ import typer
 from khutwa.data_pipeline import builtin
 from khutwa.data_pipeline.readers import Layout
 from khutwa.data_pipeline.sources import load_source
+from khutwa.engines.completion import EngineName
+from khutwa.reasoning.arabic import WORDS
 from khutwa.reasoning.errors import short_errors
 from khutwa.reasoning.files import require_unused
 from khutwa.train import command
@@ -27,12 +29,16 @@ app.command(context_settings=command.RECIPE_FLAGS)(command.train)
 app.command(context_settings=command.RECIPE_FLAGS)(command.tokenizer)
 
 Source = Annotated[str, typer.Argument(help="A problem file, a named set or a hub dataset.")]
-Model = Annotated[str | None, typer.Option(help="A checkpoint; the shipped weights if not given.")]
+Model = Annotated[
+    str | None, typer.Option(help="A checkpoint or a hub model; else the shipped one.")
+]
 Column = Annotated[str | None, typer.Option(help="The column's name, if not the usual one.")]
 Hub = Annotated[str | None, typer.Option(help="Of a hub dataset.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Calculator = Annotated[bool, typer.Option("--calculator", help="Fill in each result exactly.")]
 Votes = Annotated[int, typer.Option(min=1, max=128, help="Vote among this many sampled replies.")]
+Engine = Annotated[EngineName, typer.Option(help="What runs the model.")]
+Server = Annotated[str | None, typer.Option(help="An OpenAI-compatible http://HOST:PORT/v1.")]
 LISTED_ROWS = 20
 
 
@@ -122,9 +128,12 @@ def _list_rows(rows: Mapping[int, object]) -> None:
 def score(
     source: Source,
     model: Model = None,
-    out: Annotated[Path | None, typer.Option(help="A new folder for every reply.")] = None,
+    out: Annotated[Path | None, typer.Option(help="A new folder for a full report.")] = None,
     calculator: Calculator = False,
     votes: Votes = 1,
+    engine: Engine = EngineName.AUTO,
+    server: Server = None,
+    variants: Annotated[bool, typer.Option(help="Also try other numbers and names.")] = True,
     question_column: Column = None,
     answer_column: Column = None,
     equation_column: Column = None,
@@ -138,10 +147,25 @@ def score(
     layout = Layout(question_column, answer_column, None, equation_column, split, revision)
     problem_set = load_source(source, layout, need_steps=False).usable()
     from khutwa.data_pipeline.decontamination import trained_wordings
-    from khutwa.eval.scoring import evaluate
+    from khutwa.eval.evaluation import evaluate
+    from khutwa.eval.results import Mode
+    from khutwa.model.engine_choice import for_many
+    from khutwa.model.solver import Solver
 
-    results = evaluate(problem_set, model, out, calculator, votes, trained_wordings(source))
+    solver = Solver.load(model, for_many(engine), server)
+    name = model or ("the server's model" if server else "shipped")
+    mode = Mode(name, solver.engine.name, calculator, votes)
+    results = evaluate(solver, problem_set, mode, out, variants, trained_wordings(source))
     print(json.dumps(asdict(results)) if as_json else results)
+
+
+@app.command()
+def compare(first: Path, second: Path, as_json: AsJson = False) -> None:
+    """Compare two folders from `khutwa eval --out` with a paired test."""
+    from khutwa.eval import comparison
+
+    outcome = comparison.compare(first, second)
+    print(json.dumps(asdict(outcome)) if as_json else outcome)
 
 
 @app.command(context_settings={"ignore_unknown_options": True})  # a question may begin with -
@@ -150,32 +174,45 @@ def ask(
     model: Model = None,
     calculator: Calculator = False,
     votes: Votes = 1,
+    engine: Engine = EngineName.AUTO,
+    server: Server = None,
     as_json: AsJson = False,
 ) -> None:
     """Solve one problem."""
     from khutwa.model.solver import Solver
 
-    reply = Solver.load(model).solve(question, calculator, votes)
+    reply = Solver.load(model, engine, server).solve(question, calculator, votes)
     if as_json:
-        fields = {"answer": reply.answer, "thinking": reply.thinking, "checked": reply.checked}
+        names = ("answer", "predicted", "thinking", "conclusion", "checked", "sure", "confidence")
+        fields = {name: getattr(reply, name) for name in names}
         print(json.dumps({**fields, "calculator": calculator}, ensure_ascii=False))
-        return
-    if reply.declined:
+    elif reply.declined:
         print(reply.conclusion)
-        return
-    print(reply.thinking, reply.conclusion, sep="\n")
-    if calculator:
-        print("(A calculator filled in the results.)")
-    if not reply.checked:
-        print("(These steps do not check out, so do not rely on the answer.)")
+    elif reply.sure:
+        print(reply.thinking, reply.conclusion, sep="\n")
+        print("(A calculator filled in the results.)\n" * calculator, end="")
+    else:
+        doubt = "The model doubts these steps" if reply.checked else "These steps do not check out"
+        print(
+            reply.thinking or reply.conclusion,
+            WORDS["unsure"],
+            f"(I am not sure. {doubt}.)",
+            sep="\n",
+        )
 
 
 @app.command()
-def space(model: Model = None, port: Annotated[int, typer.Option(min=1, max=65535)] = 7860) -> None:
+def space(
+    model: Model = None,
+    port: Annotated[int, typer.Option(min=1, max=65535)] = 7860,
+    engine: Engine = EngineName.AUTO,
+    server: Server = None,
+) -> None:
     """Serve the chat on 127.0.0.1."""
+    from khutwa.model.solver import Solver
     from khutwa.space.app import serve
 
-    serve(model, port)
+    serve(Solver.load(model, engine, server), port)
 
 
 def main() -> None:

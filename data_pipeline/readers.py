@@ -111,15 +111,17 @@ def _problem(cells: dict[str, str], need_steps: bool) -> tuple[Problem, Fault | 
     if prose.MARK in answer:
         working, answer = prose.split_solution(answer)
         thinking = thinking or working
-    thinking = prose.tidy(thinking) if need_steps else ""
-    if cells["equation"] and (not answer or (need_steps and not thinking)):
+    thinking = prose.tidy(thinking)
+    if cells["equation"] and not (answer and thinking):
+        needed = need_steps or not answer  # a test row with an answer may have a faulty equation
         try:
             expression, stated = read_equation(cells["equation"], question)
             steps, exact = work_out(expression)
         except (ValueError, ZeroDivisionError):
-            return Problem(question, thinking, answer), Fault.UNREADABLE_EQUATION
+            problem = Problem(question, thinking, answer)
+            return problem, Fault.UNREADABLE_EQUATION if needed else find_fault(problem, False)
         thinking, answer = thinking or steps, answer or exact
-        if stated and not same_answer(parse_number(stated), Fraction(exact)):
+        if needed and stated and not same_answer(parse_number(stated), Fraction(exact)):
             return Problem(question, thinking, answer), Fault.WRONG_STEP
     problem = Problem(question, thinking, answer)
     return problem, find_fault(problem, need_steps)

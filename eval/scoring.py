@@ -1,23 +1,17 @@
-"""Accuracy of a solver on a set of problems."""
+"""A solver's replies to a set of problems, each judged."""
 
-import json
-import math
 from collections.abc import Callable, Sequence
-from contextlib import suppress
-from dataclasses import asdict, dataclass
-from pathlib import Path
+from dataclasses import dataclass
 
-from rich.console import Console
-from rich.progress import Progress
-
-from khutwa.data_pipeline.mixing import wording
-from khutwa.data_pipeline.readers import ProblemSet
+from khutwa.eval.error_kinds import error_kind
 from khutwa.model.solver import Solver
-from khutwa.reasoning.errors import KhutwaError
-from khutwa.reasoning.files import staged
-from khutwa.reasoning.numbers import parse_number, same_answer
-from khutwa.reasoning.problem import Decline, Problem
-from khutwa.reasoning.trace import read_reply
+from khutwa.reasoning.answers import is_correct
+from khutwa.reasoning.arabic import normalize
+from khutwa.reasoning.arithmetic import leaves
+from khutwa.reasoning.problem import Decline, Problem, find_fault
+from khutwa.reasoning.reply import Reply, read_reply
+from khutwa.reasoning.steps import find_steps, is_right
+from khutwa.reasoning.trace import CLOSE, OPEN
 
 
 @dataclass(frozen=True)
@@ -26,10 +20,48 @@ class Sample:
     gold: str
     reply: str
     predicted: str | None
-    correct: bool | None  # None where the gold is unreadable
+    correct: bool | None  # None where the gold is unreadable, or there is no question
+    error: str | None
     checked: bool
+    sure: bool
+    confidence: float | None
+    well_formed: bool  # one closed <think>, then a number
     declined: bool  # the model replied in words alone
     refused: bool  # empty or too long for the model
+    steps: int
+    right_steps: int
+    gold_steps: int | None  # operations, where the problem has sound steps
+
+
+def _judge(problem: Problem, reply: Reply, refused: bool) -> Sample:
+    unanswerable = isinstance(problem, Decline)
+    correct = reply.declined if unanswerable else is_correct(reply.predicted, problem.answer)
+    if not normalize(problem.question).strip():
+        correct = None
+    steps, has_steps = find_steps(normalize(reply.thinking)), not find_fault(problem)
+    gold = find_steps(normalize(problem.thinking)) if has_steps else []
+    error = "too long" if refused else error_kind(problem, reply, has_steps)
+    tagged = (
+        reply.text.lstrip().startswith(OPEN)
+        and reply.text.count(OPEN) == reply.text.count(CLOSE) == 1
+    )
+    return Sample(
+        question=problem.question,
+        gold=problem.answer,
+        reply=reply.text,
+        predicted=reply.predicted,
+        correct=correct,
+        error=error if correct is False else None,
+        checked=reply.checked,
+        sure=reply.sure,
+        confidence=reply.confidence,
+        well_formed=tagged and reply.predicted is not None,
+        declined=reply.declined,
+        refused=refused,
+        steps=len(steps),
+        right_steps=sum(map(is_right, steps)),
+        gold_steps=sum(max(1, len([*leaves(step.operation)]) - 1) for step in gold) or None,
+    )
 
 
 def score(
@@ -40,120 +72,16 @@ def score(
     advance: Callable[[], None] = lambda: None,
 ) -> list[Sample]:
     """A sample for each problem, in input order. A refused question counts as wrong."""
-    asked = []
-    for index, problem in enumerate(problems):
-        with suppress(KhutwaError):
-            solver.prompt(problem.question)
-            asked.append(index)
+    asked = [index for index, problem in enumerate(problems) if solver.accepts(problem.question)]
     replies = {}
     for slot, reply in solver.solve_all([problems[i].question for i in asked], calculator, votes):
         replies[asked[slot]] = reply
         advance()
-    samples = []
-    for index, problem in enumerate(problems):
-        reply, gold = replies.get(index, read_reply("")), parse_number(problem.answer)
-        correct = None if gold is None else same_answer(reply.value, gold)
-        if isinstance(problem, Decline):
-            correct = reply.declined
-        refused = index not in replies
-        outcome = (reply.text, reply.answer, correct, reply.checked, reply.declined, refused)
-        samples.append(Sample(problem.question, problem.answer, *outcome))
-    return samples
+    return [
+        _judge(problem, replies.get(index, read_reply("")), index not in replies)
+        for index, problem in enumerate(problems)
+    ]
 
 
-def wilson_interval(right: int, n: int) -> tuple[float, float]:
-    """The 95% interval of a proportion."""
-    z = 1.959964
-    centre = right + z**2 / 2
-    spread = z * math.sqrt(right * (n - right) / n + z**2 / 4)
-    return max(0, (centre - spread) / (n + z**2)), min(1, (centre + spread) / (n + z**2))
-
-
-@dataclass(frozen=True)
-class Share:
-    n: int
-    accuracy: float
-    interval: tuple[float, float]
-
-    @classmethod
-    def of(cls, samples: Sequence[Sample]) -> "Share":
-        right, n = sum(bool(sample.correct) for sample in samples), len(samples)
-        return cls(n, right / n, wilson_interval(right, n))
-
-    def __str__(self) -> str:
-        low, high = self.interval
-        return f"{self.accuracy:.1%} of {self.n:,} right (95% interval {low:.1%} to {high:.1%}"
-
-
-@dataclass(frozen=True)
-class Results:
-    source: str
-    model: str
-    calculator: bool
-    votes: int
-    rows: int
-    n: int  # rows scored
-    accuracy: float
-    interval: tuple[float, float]
-    checked: float  # the share of replies that pass `Reply.checked`
-    declined: float
-    refused: int
-    left_out: dict[str, int]
-    unseen: Share | None  # of an ArMATH fold: the wordings that no training fold has
-
-    def __str__(self) -> str:
-        mode = "calculator" if self.calculator else "own arithmetic"
-        decoding = f"{self.votes} votes" if self.votes > 1 else "greedy"
-        lines = [
-            f"{self.source}: {Share(self.n, self.accuracy, self.interval)}; {decoding}, {mode})",
-            *([f"Unseen wordings: {self.unseen})"] if self.unseen else []),
-            *(f"Left out, {fault}: {count:,}" for fault, count in self.left_out.items()),
-        ]
-        if self.refused:
-            lines.append(f"Too long for this model, and counted wrong: {self.refused:,}")
-        return "\n".join(lines)
-
-
-def evaluate(
-    problem_set: ProblemSet,
-    model: str | None,
-    out: Path | None,
-    calculator: bool,
-    votes: int,
-    trained: set[str] | None = None,
-) -> Results:
-    """Scores a checkpoint, and writes `results.json` and `samples.jsonl` under `out`.
-
-    Given the `trained` wordings, it also scores the others apart.
-    """
-    solver, rows = Solver.load(model), problem_set.rows
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("Scoring", total=len(rows))
-        problems = [row.problem for row in rows]
-        samples = score(solver, problems, calculator, votes, lambda: bar.advance(task))
-    scored = [sample for sample, row in zip(samples, rows, strict=True) if not row.fault]
-    whole, n = Share.of(scored), len(scored)
-    unseen = [sample for sample in scored if trained and wording(sample.question) not in trained]
-    results = Results(
-        source=problem_set.source,
-        model=model or "shipped",
-        calculator=calculator,
-        votes=votes,
-        rows=len(rows),
-        n=n,
-        accuracy=whole.accuracy,
-        interval=whole.interval,
-        checked=sum(sample.checked for sample in scored) / n,
-        declined=sum(sample.declined for sample in scored) / n,
-        refused=sum(sample.refused for sample in scored),
-        left_out=problem_set.faults,
-        unseen=Share.of(unseen) if unseen else None,
-    )
-    if out:
-        lines = (json.dumps(asdict(sample), ensure_ascii=False) + "\n" for sample in samples)
-        with staged(out) as draft:
-            draft.mkdir()
-            (draft / "samples.jsonl").write_text("".join(lines), "utf-8")
-            (draft / "results.json").write_text(json.dumps(asdict(results), indent=2) + "\n")
-    return results
+def accuracy(samples: Sequence[Sample]) -> float:
+    return sum(bool(sample.correct) for sample in samples) / len(samples)

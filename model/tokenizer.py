@@ -42,6 +42,9 @@ class Tokenizer:
         pieces = [self.pieces.id_to_piece(index) for index in range(len(self))]
         return hashlib.sha256(repr(pieces).encode()).hexdigest()[:16]
 
+    def has(self, piece: str) -> bool:
+        return self.id(piece) != int(self.pieces.unk_id())
+
     def id(self, piece: str) -> int:
         return int(self.pieces.piece_to_id(piece))
 

@@ -11,14 +11,18 @@ from khutwa.reasoning.steps import find_steps
 _UNWRITTEN = {Fraction(1), Fraction(2)}  # Arabic says these with a bare noun and a dual
 
 
-def is_grounded(question: str, thinking: str) -> bool:
-    """Each operand is in the question, implied by it or an earlier result; not all are implied."""
-    question = normalize(question)
-    texts = [text for text in NUMBERS.findall(question) if len(text) <= MAX_DIGITS]
+def stated_numbers(question: str) -> set[Fraction]:
+    """Those in digits or words, and the halves of each fraction."""
+    texts = [text for text in NUMBERS.findall(normalize(question)) if len(text) <= MAX_DIGITS]
     halves = [half for text in texts for half in text.split("/")]
     stated = {literal(text).value for text in (*texts, *halves)}
-    stated |= set(map(Fraction, spelled_numbers(question)))
-    known, used = stated | implied_numbers(question) | _UNWRITTEN, set()
+    return stated | set(map(Fraction, spelled_numbers(question)))
+
+
+def is_grounded(question: str, thinking: str) -> bool:
+    """Each operand is in the question, implied by it or an earlier result; not all are implied."""
+    stated = stated_numbers(question)
+    known, used = stated | implied_numbers(normalize(question)) | _UNWRITTEN, set()
     for step in find_steps(thinking):
         operands = {abs(leaf.value) for leaf in leaves(step.operation)}
         if not operands <= known:

@@ -19,6 +19,8 @@ NUMBER = (
 )
 NUMBERS = re.compile(NUMBER)
 _DOUBTFUL = re.compile(r"^\([0-9.,]+\)$|[0-9]-$|^#[A-Z]")  # (7) and 7- may mean -7; #DIV/0!
+_LATEX_FRACTION = re.compile(r"([0-9]?)\\[dt]?frac\{([0-9]+)\}\{([0-9]+)\}")
+_LATEX_SPACE = re.compile(r"\{(,)\}|\\[,!]")
 _SCALES = "|".join(WORDS["scales"].split())
 _ALONE = re.compile(
     rf"[^0-9]*?(-?) ?\$? ?(?:([0-9]+) +(?=[0-9]+/))?((?>{NUMBER}))(?! ?(?:{_SCALES}))[^0-9]*"
@@ -45,9 +47,15 @@ def literal(text: str) -> Number:
     return Number(value, text) if "/" in text else written(value)
 
 
+def without_latex(text: str) -> str:
+    r"""`\frac{1}{2}` gives `1/2`, and `8{,}000` gives `8,000`."""
+    text = _LATEX_FRACTION.sub(lambda m: f"{m[1] + ' ' * bool(m[1])}{m[2]}/{m[3]}", text)
+    return _LATEX_SPACE.sub(r"\1", text)
+
+
 def parse_number(text: str) -> Fraction | None:
     """The one number in a text, or None: `١٬٢٥٠ ريالًا` (1,250 riyals) gives 1250."""
-    if _DOUBTFUL.search(text := normalize(text).strip()):
+    if _DOUBTFUL.search(text := without_latex(normalize(text)).strip()):
         return None
     match = _ALONE.fullmatch(text)
     if not match:

@@ -11,7 +11,7 @@ from khutwa.reasoning.steps import Step, has_unread_sign, is_right, split_steps
 @dataclass(frozen=True, slots=True)
 class Problem:
     question: str
-    thinking: str  # plain Arabic with calculations in it; empty in a test set
+    thinking: str  # plain Arabic with calculations in it; a test set may have none
     answer: str
 
 

@@ -1,16 +1,13 @@
-"""What the model writes: a problem as a reply, and a reply read back."""
+"""What the model writes: a problem as a reply, and the right endings of a line."""
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from fractions import Fraction
 
 from khutwa.reasoning import scratchpad as pad
 from khutwa.reasoning.arabic import WORDS, normalize
 from khutwa.reasoning.arithmetic import Operation, evaluate, write
-from khutwa.reasoning.grounding import is_grounded
 from khutwa.reasoning.numbers import (
-    NUMBERS,
     Number,
     decimal_places,
     literal,
@@ -18,7 +15,7 @@ from khutwa.reasoning.numbers import (
     rounded,
     written,
 )
-from khutwa.reasoning.problem import Decline, Problem, solution_fault
+from khutwa.reasoning.problem import Decline, Problem
 from khutwa.reasoning.steps import (
     Step,
     final_operation,
@@ -29,7 +26,7 @@ from khutwa.reasoning.steps import (
 
 OPEN, CLOSE = "<think>", "</think>"
 TAGS = (OPEN, CLOSE, *pad.TAGS)
-_SCRATCHPAD = re.compile(rf" ?(?:(?:{'|'.join(pad.TAGS)})[0-9.]*)+")
+SCRATCHPAD = re.compile(rf" ?(?:(?:{'|'.join(pad.TAGS)})[0-9.]*)+")
 
 
 def _significand(value: Fraction) -> int:
@@ -142,40 +139,3 @@ def calculator_endings(line: str) -> list[str]:
         return [_after_sign(step) for step in steps]
     except (ValueError, ZeroDivisionError):
         return []
-
-
-@dataclass(frozen=True)
-class Reply:
-    """A reply as read, whole or still being written."""
-
-    text: str
-    thinking: str  # without scratchpads
-    conclusion: str  # what follows the thinking
-    answer: str | None
-    question: str | None  # if known
-
-    @property
-    def value(self) -> Fraction | None:
-        return None if self.answer is None else parse_number(self.answer)
-
-    @property
-    def declined(self) -> bool:
-        """It replies in words, with no working and no figure."""
-        return bool(self.conclusion) and not (self.thinking or NUMBERS.search(self.conclusion))
-
-    @property
-    def checked(self) -> bool:
-        """Right calculations on the question's numbers give the answer. It may yet be wrong."""
-        if self.answer is None or solution_fault(self.thinking, self.answer):
-            return False
-        return self.question is None or is_grounded(self.question, self.thinking)
-
-
-def read_reply(text: str, question: str | None = None) -> Reply:
-    thinking, closed, conclusion = text.partition(CLOSE)
-    if not closed and OPEN not in text:
-        thinking, conclusion = "", text
-    thinking = _SCRATCHPAD.sub("", thinking.replace(OPEN, "")).replace("= ≈", "≈")
-    value = parse_number(conclusion)
-    answer = None if value is None else written(value, "/" in conclusion).text
-    return Reply(text, thinking.strip(), conclusion.strip(), answer, question)

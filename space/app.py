@@ -9,7 +9,7 @@ import gradio as gr
 
 from khutwa.model.solver import MAX_CHARACTERS, EmptyQuestion, LongQuestion, Solver
 from khutwa.reasoning.errors import KhutwaError
-from khutwa.reasoning.trace import Reply
+from khutwa.reasoning.reply import Reply
 from khutwa.space.rendering import to_html
 
 TEXT = tomllib.loads(Path(__file__).with_name("text.toml").read_text("utf-8"))
@@ -75,8 +75,8 @@ def build_app(solver: Solver) -> gr.Blocks:
     return app
 
 
-def serve(model: str | None, port: int) -> None:
-    app = build_app(Solver.load(model))
+def serve(solver: Solver, port: int) -> None:
+    app = build_app(solver)
     fonts = {"font": ["system-ui"], "font_mono": ["monospace"]}  # the default ones are fetched
     try:
         app.launch(

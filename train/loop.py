@@ -15,11 +15,13 @@ from typing import Any
 import torch
 from accelerate import Accelerator
 
-from khutwa.eval.scoring import score
+from khutwa.eval.scoring import accuracy, score
 from khutwa.model.checkpoint import save_checkpoint
+from khutwa.model.engine_choice import in_torch
 from khutwa.model.solver import Solver
 from khutwa.reasoning.errors import KhutwaError
-from khutwa.reasoning.trace import read_reply, write_reply
+from khutwa.reasoning.reply import read_reply
+from khutwa.reasoning.trace import write_reply
 from khutwa.train.data import TrainingData
 from khutwa.train.hardware import data_workers, set_threads
 from khutwa.train.packing import Batches
@@ -175,15 +177,13 @@ class Run:
             return
         replies = (write_reply(problem, self.recipe.labels) for problem in problems)
         longest = max(len(self.encoder.tokenizer.encode(reply)) for reply in replies)
-        samples = score(
-            Solver(self.trainer.decoder, self.encoder.tokenizer, longest + 32), problems
-        )
-        accuracy = sum(bool(sample.correct) for sample in samples) / len(samples)
-        self.tracker.log({"step": self.step, "accuracy": accuracy})
+        solver = Solver(*in_torch(self.trainer.decoder, self.encoder.tokenizer), longest + 32)
+        right = accuracy(samples := score(solver, problems))
+        self.tracker.log({"step": self.step, "accuracy": right})
         sample = samples[self.step // self.recipe.eval_every % len(samples)]
         reply = read_reply(sample.reply)
         self.say(
-            f"step {self.step:,}: {accuracy:.1%} of {len(samples)} validation problems right. "
+            f"step {self.step:,}: {right:.1%} of {len(samples)} validation problems right. "
             f"This one's answer is {sample.gold}:\n"
             f"{sample.question}\n{reply.thinking[:400]}\n{reply.conclusion[:80]}"
         )

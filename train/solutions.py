@@ -2,11 +2,9 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 
 from khutwa.model.solver import Solver
-from khutwa.reasoning.errors import KhutwaError
 from khutwa.reasoning.numbers import parse_number, same_answer
 from khutwa.reasoning.problem import Problem, find_fault
 
@@ -16,11 +14,7 @@ TEMPERATURE = 1.0
 
 def find_solutions(solver: Solver, problems: Sequence[Problem]) -> list[Problem | None]:
     """Each with its commonest sampled working that checks and reaches its answer, if any does."""
-    asked = []
-    for index, problem in enumerate(problems):
-        with suppress(KhutwaError):  # too long for the model
-            solver.prompt(problem.question)
-            asked.append(index)
+    asked = [index for index, problem in enumerate(problems) if solver.accepts(problem.question)]
     found: list[Problem | None] = [None] * len(problems)
     questions = [problems[index].question for index in asked]
     for slot, replies in solver.sample_all(questions, True, SAMPLES, TEMPERATURE):

@@ -11,8 +11,9 @@ from accelerate import Accelerator
 from transformers import Qwen3Config, Qwen3ForCausalLM
 
 from khutwa.data_pipeline.variation.word_noise import WordNoise
-from khutwa.model.checkpoint import find_checkpoint, load_checkpoint
+from khutwa.model.checkpoint import load_checkpoint
 from khutwa.model.decoder import new_decoder
+from khutwa.model.location import find_checkpoint
 from khutwa.model.tokenizer import Tokenizer
 from khutwa.model.tokenizer_files import save_tokenizer
 from khutwa.reasoning.errors import KhutwaError

@@ -55,3 +55,14 @@ class Varied:
         template, wording = self._plan(rng.randrange(len(self.problems)))
         question = incomplete(template, renumber(template, rng), rng)
         return question and swap_words(question, wording.swaps(rng, OBJECT))
+
+
+def with_other_numbers_and_names(problem: Problem, rng: Random) -> Problem | None:
+    """The same words otherwise. None if no number can change."""
+    template = make_template(problem)
+    variant = renumber(template, rng)
+    if variant.question == template.question:
+        return None
+    swaps = Wording.of(template).swaps(rng, objects=0)
+    question = swap_words("".join(template.written(variant.question, words=False)), swaps)
+    return Problem(question, "".join(map(str, variant.thinking)), variant.answer)

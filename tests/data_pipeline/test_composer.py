@@ -10,7 +10,8 @@ from khutwa.data_pipeline.composer.frames import parse_frame
 from khutwa.data_pipeline.composer.world import FOLDER, read_world
 from khutwa.data_pipeline.mixing import Mix
 from khutwa.reasoning.problem import find_fault
-from khutwa.reasoning.trace import read_reply, write_reply
+from khutwa.reasoning.reply import read_reply
+from khutwa.reasoning.trace import write_reply
 
 # Its frames are equations, so that a test can check an answer without the composer's own steps.
 ALGEBRA = """

@@ -4,7 +4,8 @@ from itertools import islice
 from khutwa.data_pipeline import builtin
 from khutwa.data_pipeline.declines import messages
 from khutwa.data_pipeline.mixing import Mix
-from khutwa.reasoning.trace import read_reply, write_reply
+from khutwa.reasoning.reply import read_reply
+from khutwa.reasoning.trace import write_reply
 
 
 def test_every_kind_of_decline_is_words_with_no_figure():

@@ -13,7 +13,8 @@ from khutwa.data_pipeline.variation.varied import Varied
 from khutwa.data_pipeline.variation.word_noise import WordNoise
 from khutwa.reasoning.numbers import same_answer
 from khutwa.reasoning.problem import Problem, find_fault
-from khutwa.reasoning.trace import read_reply, write_reply
+from khutwa.reasoning.reply import read_reply
+from khutwa.reasoning.trace import write_reply
 
 
 def variants(question, thinking, answer):

@@ -13,7 +13,8 @@ from khutwa.data_pipeline.sources import load_source
 from khutwa.reasoning.errors import KhutwaError
 from khutwa.reasoning.numbers import parse_number
 from khutwa.reasoning.problem import Problem
-from khutwa.reasoning.trace import read_reply, write_reply
+from khutwa.reasoning.reply import read_reply
+from khutwa.reasoning.trace import write_reply
 
 ROW = {"question": "ما مجموع 3 و4؟", "thinking": "المجموع: 3 + 4 = 7", "answer": "7"}
 CELLS = list(ROW.values())

@@ -4,10 +4,10 @@ import pytest
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from khutwa.model.checkpoint import SHIPPED
+from khutwa.model.location import SHIPPED
 from khutwa.model.solver import EmptyQuestion, LongQuestion, Solver, vote
 from khutwa.reasoning.errors import KhutwaError
-from khutwa.reasoning.trace import read_reply
+from khutwa.reasoning.reply import read_reply
 
 SOLVED = {
     "مع سلمى 45 ريالًا، اشترت كتابًا بـ 18 ريالًا. كم ريالًا بقي معها؟": "27",

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from transformers import AutoTokenizer
 
 from khutwa.data_pipeline import builtin
-from khutwa.model.checkpoint import SHIPPED
+from khutwa.model.location import SHIPPED
 from khutwa.model.tokenizer import CONTROLS, Tokenizer
 from khutwa.reasoning.arabic import COMPOSED, REPLACED, normalize
 from khutwa.reasoning.trace import TAGS, write_reply

@@ -1,7 +1,8 @@
 import pytest
 
 from khutwa.reasoning.problem import Problem
-from khutwa.reasoning.trace import calculator_endings, read_reply, write_reply
+from khutwa.reasoning.reply import read_reply
+from khutwa.reasoning.trace import calculator_endings, write_reply
 
 
 def visible(thinking, answer, labels=True):

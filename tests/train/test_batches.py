@@ -6,7 +6,7 @@ import torch
 from transformers import AutoModelForCausalLM
 
 from khutwa.data_pipeline.variation.word_noise import WordNoise
-from khutwa.model.checkpoint import SHIPPED
+from khutwa.model.location import SHIPPED
 from khutwa.reasoning.problem import Problem
 from khutwa.reasoning.trace import write_reply
 from khutwa.train.data import load_data

@@ -10,7 +10,7 @@ from transformers import AutoTokenizer
 from khutwa.data_pipeline.own_rows import read_own_rows
 from khutwa.data_pipeline.readers import USUAL
 from khutwa.data_pipeline.variation.word_noise import WordNoise
-from khutwa.model.checkpoint import SHIPPED
+from khutwa.model.location import SHIPPED
 from khutwa.reasoning.errors import KhutwaError
 from khutwa.train.loop import train
 from khutwa.train.own_data import OwnData, prepare

@@ -9,7 +9,8 @@ from safetensors.torch import load_file
 from transformers import AutoModelForCausalLM
 
 from khutwa.data_pipeline import builtin
-from khutwa.model.checkpoint import SHIPPED, load_checkpoint
+from khutwa.model.checkpoint import load_checkpoint
+from khutwa.model.location import SHIPPED
 from khutwa.reasoning.errors import KhutwaError
 from khutwa.train.forward import PackedLoss
 from khutwa.train.hardware import Mode
