@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import asdict
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -213,6 +214,29 @@ def space(
     from khutwa.space.app import serve
 
     serve(Solver.load(model, engine, server), port)
+
+
+class Format(StrEnum):
+    HF = "hf"
+    GGUF = "gguf"
+    SPACE = "space"
+
+
+@app.command()
+def export(
+    kind: Format,
+    out: Annotated[Path, typer.Option(help="A new folder, or for gguf a new file.")],
+    model: Annotated[str | None, typer.Option(help="A checkpoint; else the shipped one.")] = None,
+    push: Annotated[str | None, typer.Option(help="Also upload it to this hub repository.")] = None,
+) -> None:
+    """Write a stock checkpoint with its card, a GGUF file, or a Space folder."""
+    from khutwa.model import export
+    from khutwa.space.export import export_space
+
+    {"hf": export.export_hf, "gguf": export.export_gguf, "space": export_space}[kind](model, out)
+    print(f"Wrote {out}.")
+    if push:
+        print(f"Uploaded it to {export.push(out, push, space=kind == Format.SPACE)}.")
 
 
 def main() -> None:

@@ -19,7 +19,7 @@ from khutwa.data_pipeline.scratchpad_scenarios import Question
 from khutwa.data_pipeline.variation.slips import with_slips
 from khutwa.data_pipeline.variation.varied import Varied
 from khutwa.reasoning.arithmetic import leaves, parse_expression
-from khutwa.reasoning.files import require_unused, staged
+from khutwa.reasoning.files import require_new_file, staged
 from khutwa.reasoning.problem import Decline, Problem, find_fault
 from khutwa.reasoning.steps import find_steps
 
@@ -112,7 +112,7 @@ def named_set(name: str) -> ProblemSet:
 
 def write_problems(count: int, seed: int, out: Path, slips: bool = False) -> None:
     """Writes varied, composed and arithmetic problems as JSON Lines."""
-    require_unused(out)
+    require_new_file(out)
     sources = Varied(word_problems()[0]), Composer(9, taper=1.05), ArithmeticQuestions(digits=3)
     rng = Random(seed)
     with staged(out) as draft, draft.open("w", encoding="utf-8") as file:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from khutwa.engines.completion import Completion, Prompt, Sampling
+from khutwa.reasoning.errors import KhutwaError
 
 Logits = NDArray[np.float32]  # rows × vocabulary
 # Yields the next token's logits, and is sent the slots that go on and a token for each.
@@ -47,6 +48,8 @@ class LocalEngine:
         """Every row's tokens so far, without EOS, and their log-probability, after each step."""
         ids = [self.chat(prompt) if isinstance(prompt, str) else prompt for prompt in prompts]
         limits = [min(sampling.max_tokens, self.context - len(prompt)) for prompt in ids]
+        if min(limits) < 1:
+            raise KhutwaError(f"A question fills this model's context of {self.context:,} tokens.")
         replies: list[list[int]] = [[] for _ in ids]
         logs, rows = [0.0] * len(ids), list(range(len(ids)))
         rng = np.random.default_rng(0)  # the same votes on every run

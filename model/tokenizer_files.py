@@ -12,13 +12,15 @@ from khutwa.model.tokenizer import ASSISTANT, CONTROLS, EOS, FILE, PAD, UNKNOWN,
 from khutwa.reasoning.arabic import COMPOSED, REPLACED
 from khutwa.reasoning.trace import TAGS
 
-CHAT_TEMPLATE = (
-    "{% for message in messages %}{% if message.role == 'assistant' %}"
-    f"{ASSISTANT}{{{{ message.content }}}}{EOS}"
-    f"{{% else %}}{USER} {{{{ message.content | trim | replace('<', '< ') }}}}"
-    "{% endif %}{% endfor %}"
-    f"{{% if add_generation_prompt %}}{ASSISTANT}{{% endif %}}"
-)
+
+def chat_template(typed: str = "{{ message.content | trim | replace('<', '< ') }}") -> str:
+    """`typed` is how a user's message is written."""
+    return (
+        "{% for message in messages %}{% if message.role == 'assistant' %}"
+        f"{ASSISTANT}{{{{ message.content }}}}{EOS}{{% else %}}{USER} {typed}"
+        "{% endif %}{% endfor %}"
+        f"{{% if add_generation_prompt %}}{ASSISTANT}{{% endif %}}"
+    )
 
 
 def _normalizer() -> normalizers.Normalizer:
@@ -64,6 +66,6 @@ def save_tokenizer(tokenizer: Tokenizer, folder: Path) -> None:
         "padding_side": "left",
         "model_input_names": ["input_ids", "attention_mask"],
         "clean_up_tokenization_spaces": False,
-        "chat_template": CHAT_TEMPLATE,
+        "chat_template": chat_template(),
     }
     (folder / "tokenizer_config.json").write_text(json.dumps(config, indent=2) + "\n")

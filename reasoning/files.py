@@ -36,3 +36,9 @@ def require_unused(path: Path) -> None:
     """Refuses an output path that holds anything."""
     if path.exists() and (not path.is_dir() or any(path.iterdir())):
         raise KhutwaError(f"{path} already exists. Choose another --out, or remove it first.")
+
+
+def require_new_file(path: Path) -> None:
+    if path.is_dir():
+        raise KhutwaError(f"{path} is a folder. Give --out the name of a new file.")
+    require_unused(path)

@@ -1,5 +1,6 @@
 """Whether the numbers in a solution come from its question."""
 
+import re
 from fractions import Fraction
 
 from khutwa.reasoning.arabic import normalize
@@ -9,6 +10,7 @@ from khutwa.reasoning.numbers import MAX_DIGITS, NUMBERS, literal
 from khutwa.reasoning.steps import find_steps
 
 _UNWRITTEN = {Fraction(1), Fraction(2)}  # Arabic says these with a bare noun and a dual
+_DUAL = re.compile(r"[ء-ي]{2}[اي]ن\b")  # it also finds some plurals and names
 
 
 def stated_numbers(question: str) -> set[Fraction]:
@@ -29,4 +31,4 @@ def is_grounded(question: str, thinking: str) -> bool:
             return False
         used |= operands
         known |= {abs(end.value) for end in step.ends}
-    return bool(used & stated)
+    return bool(used & stated) or (2 in used and len(_DUAL.findall(question)) > 1)

@@ -24,6 +24,7 @@ from khutwa.reasoning.numbers import Number
 Cast = dict[str, Entity]
 REUSE = 0.6  # the chance that a role in a rule's `reuse` goes to someone already in the story
 REDRAWS = 12
+MOST_SHORT = 4  # steps by which a graph may fall short of the length wanted
 
 
 class DeadEnd(Exception):
@@ -134,7 +135,7 @@ class Graph:
                 rule = rng.choices(rules, [rule.weight for rule in rules])[0]
                 spare -= world.cost(rule) - least
                 self._derive(node, rule)
-        if not root.derivation:
+        if not root.derivation or spare > MOST_SHORT:
             raise DeadEnd
         return root
 

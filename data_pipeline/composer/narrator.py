@@ -55,9 +55,9 @@ class Narrator:
                 kind = "then" if "then" in frame.marks and rng.random() < 0.6 else "and"
                 text += rng.choice(_TEXT[kind if rng.random() < commas else f"stop_{kind}"])
             text += self._tell(clause, frame)
-        if condition and style < 0.05:
+        if condition and text and style < 0.08:  # or a pronoun in it could have no noun yet
             asked = self._tell(ask, self._pick(ask))
-            text += f"{'. ' * bool(text)}{asked} {_TEXT['if'][0]}{self._tell(*condition)}"
+            text += f". {asked} {_TEXT['if'][0]}{self._tell(*condition)}"
         else:
             if condition:
                 text += rng.choice(_TEXT["stop_if" if text else "if"]) + self._tell(*condition)

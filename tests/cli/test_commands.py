@@ -63,7 +63,20 @@ def test_ask_prints_one_object(khutwa):
         "checked": True,
         "calculator": False,
     }
-    assert (status, json.loads(output)) == (0, expected)
+    assert status == 0 and json.loads(output).items() >= expected.items()
+
+
+def test_ask_says_when_it_is_not_sure(khutwa, toy_run):
+    status, output = khutwa("ask", "احسب 12 + 15", "--model", toy_run)
+    assert status == 0 and "I am not sure" in output
+    assert (
+        json.loads(khutwa("ask", "احسب 12 + 15", "--model", toy_run, "--json")[1])["answer"] is None
+    )
+
+
+def test_ask_loads_no_torch(run):
+    loaded = imports(run("khutwa", "ask", "احسب 12 + 15", PYTHONPROFILEIMPORTTIME="1"))
+    assert "onnxruntime" in loaded and not loaded & {"torch", "transformers"}
 
 
 def test_the_tokenizer_alone_is_the_runs(khutwa, toy_recipe, toy_run, tmp_path):
@@ -88,6 +101,11 @@ def test_check_lists_faulty_rows_and_fails(khutwa, tmp_path):
         ("eval one-step --out taken.csv", "already exists"),
         ("eval armath", "Cannot download armath"),
         ("ask x --model nowhere", "not a Khutwa checkpoint"),
+        ("ask x --server localhost:80", "not a server's address"),
+        ("ask x --engine vllm", "vLLM is not installed"),
+        ("compare . .", "not a folder that `khutwa eval --out` wrote"),
+        ("export gguf --out taken.csv", "already exists"),
+        ("export hf --out new --model nowhere", "not a Khutwa checkpoint"),
         ("data problems --out taken.csv", "already exists"),
         ("data scratchpad --out .", "already exists"),
         ("train --recipe huge", "There is no recipe huge"),

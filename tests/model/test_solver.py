@@ -23,7 +23,8 @@ def test_the_shipped_weights_solve_the_chats_examples(solver, question, answer):
     assert (reply.answer, reply.checked) == (answer, True)
 
 
-def test_a_batch_a_stream_and_stock_generate_agree(solver):
+def test_a_batch_a_stream_and_stock_generate_agree():
+    solver = Solver.load(engine="transformers")
     questions = list(SOLVED)
     batched = dict(solver.solve_all(questions))
     model, auto = (
@@ -36,7 +37,7 @@ def test_a_batch_a_stream_and_stock_generate_agree(solver):
         with torch.no_grad():
             text = auto.decode(model.generate(**inputs)[0], skip_special_tokens=True)
         streamed = list(solver.stream(question))
-        assert len(streamed) > 10 and streamed[-1] == batched[index]
+        assert len(streamed) > 10 and streamed[-1].text == batched[index].text
         assert text.endswith(batched[index].text)
 
 
@@ -50,8 +51,29 @@ def test_votes_go_to_the_commonest_checked_answer(solver):
         f"<think>3 + {b} = {c}</think>{c}"
         for b, c in ((4, 9), (4, 9), (4, 9), (5, 8), (4, 7), (4, 7))
     ]
-    assert vote([read_reply(text) for text in texts]).answer == "7"
+    split = vote([read_reply(text) for text in texts])
+    assert (split.predicted, split.confidence, split.answer) == ("7", 2 / 6, None)
     assert solver.solve("احسب 3 + 4", votes=5).answer == "7"
+
+
+@pytest.mark.parametrize(
+    ("thinking", "confidence", "answer"),
+    [
+        ("3 + 4 = 7", 0.999, "7"),
+        ("3 + 4 = 7", 0.5, None),
+        ("2 + 5 = 7", 1, None),
+        ("3 × 4 = 7", 1, None),
+    ],
+    ids=["sure", "unlikely", "not the question's numbers", "wrong step"],
+)
+def test_a_figure_in_doubt_is_not_given_as_the_answer(thinking, confidence, answer):
+    reply = read_reply(f"<think>{thinking}</think>الإجابة: 7", "اجمع 3 و 4", confidence)
+    assert (reply.predicted, reply.answer) == ("7", answer)
+
+
+def test_the_shipped_weights_decline_what_has_no_answer(solver):
+    for message in ("السلام عليكم", "ما عاصمة اليابان؟", "What is 3 plus 4?", "احسب 1234 ÷ 0"):
+        assert solver.solve(message).declined, message
 
 
 @pytest.mark.parametrize(

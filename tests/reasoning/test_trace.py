@@ -54,7 +54,7 @@ def test_the_answer_may_be_the_remainder():
 )
 def test_a_wrong_or_unfinished_reply_is_not_checked(text, answer):
     reply = read_reply(text)
-    assert (reply.answer, reply.checked) == (answer, False)
+    assert (reply.predicted, reply.checked) == (answer, False)
 
 
 def test_the_calculator_offers_each_right_ending():
