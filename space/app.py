@@ -1,92 +1,96 @@
-"""The chat: right to left, streaming, with the thinking in a panel of its own."""
+"""The chat's page and its server."""
 
-import tomllib
-from collections.abc import Iterator
+from collections.abc import AsyncIterator
+from contextlib import aclosing
 from pathlib import Path
-from typing import Any
 
 import gradio as gr
 
-from khutwa.model.solver import MAX_CHARACTERS, EmptyQuestion, LongQuestion, Solver
+from khutwa.model.solver import Solver
 from khutwa.reasoning.errors import KhutwaError
-from khutwa.reasoning.reply import Reply
-from khutwa.space.rendering import to_html
+from khutwa.space.chat import Message, respond, stopped
+from khutwa.space.rendering import isolated, to_html
+from khutwa.space.text import TEXT
 
-TEXT = tomllib.loads(Path(__file__).with_name("text.toml").read_text("utf-8"))
-Message = dict[str, Any]
-
-
-def _message(role: str, text: str, **metadata: str) -> Message:
-    return {"role": role, "content": to_html(text), "metadata": metadata}
-
-
-def _reply_messages(reply: Reply, done: bool) -> list[Message]:
-    status = {} if done else {"status": "pending"}  # "done" would fold the panel away
-    thinking = _message("assistant", reply.thinking, title=TEXT["thinking"], **status)
-    messages = [] if reply.declined else [thinking]
-    warning = TEXT["unchecked"] if done and not (reply.checked or reply.declined) else ""
-    if conclusion := f"{reply.conclusion}\n{warning}".strip():
-        messages.append(_message("assistant", conclusion))
-    return messages
-
-
-def respond(solver: Solver, question: str, history: list[Message]) -> Iterator[list[Message]]:
-    """The conversation after each visible change. The model sees this question alone."""
-    if question.strip():
-        history = [*history, _message("user", question[:MAX_CHARACTERS])]
-    shown = None
-    try:
-        for reply in solver.stream(question):
-            if (visible := (reply.thinking, reply.conclusion)) != shown:
-                shown = visible
-                yield history + _reply_messages(reply, done=False)
-        yield history + _reply_messages(reply, done=True)
-    except (EmptyQuestion, LongQuestion) as error:
-        key = "empty" if isinstance(error, EmptyQuestion) else "too_long"
-        yield [*history, _message("assistant", TEXT[key])]
+# The system fonts of Apple, Windows, Android and Linux. Gradio's default ones are fetched.
+FONTS = [
+    *("SF Arabic", "Geeza Pro", "Segoe UI", "Noto Sans Arabic", "Noto Naskh Arabic"),
+    *("Tahoma", "system-ui", "sans-serif"),
+]
+_ARABIC_PAGE = "<script>Object.assign(document.documentElement, {lang: 'ar', dir: 'rtl'})</script>"
+# Enter during a reply asks nothing, so it must not empty the box.
+_EMPTY_BOX = "(text) => document.querySelector('.khutwa-working') ? text : ''"
 
 
 def build_app(solver: Solver) -> gr.Blocks:
-    def ask(question: str, history: list[Message]) -> Iterator[list[Message]]:
-        yield from respond(solver, question, history or [])
+    async def ask(question: str, history: list[Message]) -> AsyncIterator[list[Message]]:
+        async with aclosing(respond(solver, question or "", history or [])) as updates:
+            async for update in updates:
+                yield update
 
-    def ask_example(history: list[Message], event: gr.SelectData) -> Iterator[list[Message]]:
-        yield from ask(event.value["text"], history)
+    async def ask_example(
+        history: list[Message], event: gr.SelectData
+    ) -> AsyncIterator[list[Message]]:
+        async for update in ask(event.value["text"], history):
+            yield update
 
     with gr.Blocks(title=TEXT["title"], analytics_enabled=False, fill_height=True) as app:
-        gr.Markdown(f"# {TEXT['title']}\n{TEXT['subtitle']}", rtl=True)
+        gr.HTML(f"<h1>{TEXT['title']}</h1><p>{TEXT['subtitle']}</p>", elem_id="heading")
         chat = gr.Chatbot(
+            elem_id="chat",
             rtl=True,
             show_label=False,
             scale=1,
             buttons=[],
             feedback_options=None,
             latex_delimiters=[],
-            examples=[{"text": example} for example in TEXT["examples"]],
+            placeholder=to_html(TEXT["welcome"]),
+            examples=[{"text": text, "display_text": isolated(text)} for text in TEXT["examples"]],
         )
         box = gr.Textbox(
-            placeholder=TEXT["placeholder"], rtl=True, show_label=False, submit_btn=True
+            elem_id="question",
+            label=TEXT["placeholder"],
+            placeholder=TEXT["placeholder"],
+            rtl=True,
+            show_label=False,
+            max_lines=5,
+            submit_btn=TEXT["send"],
+            stop_btn=TEXT["stop"],
         )
-        box.submit(ask, [box, chat], chat, api_name="ask", show_progress="hidden")
-        box.submit(None, outputs=box, js="() => ''")
-        chat.example_select(
-            ask_example, chat, chat, api_visibility="private", show_progress="hidden"
-        )
-    return app
+        gr.HTML(f"<p>{TEXT['caution']}</p>", elem_id="caution")
+        quiet = {"show_progress": "hidden", "api_visibility": "private"}
+        turns = [
+            box.submit(ask, [box, chat], chat, api_name="ask", show_progress="hidden"),
+            chat.example_select(ask_example, chat, chat, **quiet),
+        ]
+        box.submit(None, box, box, js=_EMPTY_BOX, **quiet)
+        box.stop(None, cancels=turns, **quiet).then(stopped, chat, chat, **quiet)
+        chat.clear(None, cancels=turns, **quiet)
+    # The pool in chat.py is the limit, so an echo or a refusal never waits behind other users.
+    return app.queue(default_concurrency_limit=None)
 
 
-def serve(solver: Solver, port: int) -> None:
+def launch(solver: Solver, port: int | None = None, host: str = "127.0.0.1") -> gr.Blocks:
+    """Starts serving in the background. Without `port`, Gradio's environment variables choose."""
     app = build_app(solver)
-    fonts = {"font": ["system-ui"], "font_mono": ["monospace"]}  # the default ones are fetched
     try:
         app.launch(
-            server_name="127.0.0.1",
+            server_name=host,
             server_port=port,
+            prevent_thread_lock=True,
             share=False,
             ssr_mode=False,
+            run_history=False,
             footer_links=[],
-            theme=gr.themes.Soft(primary_hue="teal", **fonts),
+            head=_ARABIC_PAGE,
+            theme=gr.themes.Soft(primary_hue="teal", font=FONTS, font_mono=["monospace"]),
             css_paths=Path(__file__).with_name("style.css"),
         )
     except OSError as error:
-        raise KhutwaError(f"Cannot listen on port {port}. Choose another with --port.") from error
+        place = f"port {port}" if port else host
+        raise KhutwaError(f"Cannot listen on {place}. Choose another with --port.") from error
+    return app
+
+
+def serve(solver: Solver, port: int | None = None, host: str = "127.0.0.1") -> None:
+    launch(solver, port, host).block_thread()
