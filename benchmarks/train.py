@@ -6,9 +6,6 @@ process, timed from launch to exit. TRL's examples are made beforehand, off its 
 """
 
 import json
-import os
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -20,6 +17,7 @@ from typing import Annotated, Any
 import datasets
 import torch
 import typer
+from launching import SFT, launch
 
 from khutwa.data_pipeline.variation.word_noise import WordNoise
 from khutwa.eval.scoring import accuracy, score
@@ -61,20 +59,6 @@ def matrix_ceiling(dtype: torch.dtype) -> float:
         (matrix @ matrix)[0, 0].item()
         times.append(time.perf_counter() - start)
     return 2 * size**3 / min(times)
-
-
-def launch(*words: object) -> tuple[float, float, int, str]:
-    """Runs Python. Gives its seconds, those to its first step, its peak bytes and last line."""
-    start, first, line = time.monotonic(), 0.0, ""
-    command = [sys.executable, *map(str, words)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        for line in process.stdout or ():
-            first = first or (time.monotonic() - start) * line.startswith("step 1/")
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise KhutwaError(f"{words[0]} failed; its error is above.")
-    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return time.monotonic() - start, first, peak, line
 
 
 class Race:
@@ -124,7 +108,7 @@ class Race:
         values = asdict(self.recipe) | once | {"wandb": "disabled"}
         file = self.folder / "recipe.toml"
         file.write_text("".join(f"{key} = {json.dumps(value)}\n" for key, value in values.items()))
-        spent, first, peak, _ = launch(HERE.parent / "train/sft.py", "--recipe", file, "--out", out)
+        spent, first, peak, _ = launch(SFT, "--recipe", file, "--out", out)
         lines = map(json.loads, Path(out, "metrics.jsonl").read_text().splitlines())
         logs = [metrics for metrics in lines if "loss" in metrics and metrics["step"] > 10]
         batch = sum(m["tokens_per_second"] * m["step_seconds"] for m in logs) / len(logs)

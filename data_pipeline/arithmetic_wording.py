@@ -59,6 +59,11 @@ def _in_line(operation: Operation, rng: Random) -> str:
     return _SIGN.sub(lambda sign: space + signs[sign[1]] + space, text)
 
 
+def _oblique(words: str) -> str:
+    """As after a preposition or a noun: `اثنان وخمسون` (fifty-two) gives `اثنين وخمسين`."""
+    return re.sub(r"(?:ون|ان)\b", "ين", re.sub(r"(اثن|مئت)ا\b", r"\1ي", words))
+
+
 def question(operation: Operation, rng: Random) -> str:
     style = rng.random() if _can_be_phrased(operation) else 1
     if style < 0.15 and operation.symbol == "-" and evaluate(operation) < 0:
@@ -69,7 +74,8 @@ def question(operation: Operation, rng: Random) -> str:
         inner = _phrase(operation, "links", rng) if style < 0.35 else _in_line(operation, rng)
         text = rng.choice(_TEXT["frames"]).format(e=inner)
     if style < 0.35 and rng.random() < 0.15 and "." not in text and "/" not in text:
-        return re.sub(r"\b[0-9]{1,6}\b", lambda number: spell(int(number[0])), text)
+        text = re.sub(r"\b[0-9]{1,6}\b", lambda number: _oblique(spell(int(number[0]))), text)
+        return text.replace(" و ", " و")
     return text
 
 

@@ -18,7 +18,7 @@ def staged(path: Path) -> Iterator[Path]:
     stage = Path(tempfile.mkdtemp(prefix=f".{path.name}.", suffix=".partial", dir=path.parent))
     try:
         yield (draft := stage / "new")
-        for file in draft.iterdir() if draft.is_dir() else [draft]:
+        for file in filter(Path.is_file, [draft, *draft.rglob("*")]):
             with file.open("rb+") as handle:
                 os.fsync(handle.fileno())
         if draft.is_dir() and path.is_dir():

@@ -59,6 +59,8 @@ def find_count(before: str, text: str, after: str) -> Count | None:
     word = _WORD.match(after)
     if not word or not (noun := NOUNS.get(word[1])) or "/" in text or before.endswith("/"):
         return None
+    if noun.after(literal(text)) != word[1]:  # a slip, or another word: 9 جمل are not camels
+        return None
     end, adjective = word.end(), None
     if (word := _WORD.match(after, end)) and not noun.human and word[1] in ADJECTIVES:
         end, adjective = word.end(), ADJECTIVES[word[1]]

@@ -25,8 +25,12 @@ TRIES = 24
 _BEFORE_A_NAME = re.compile(r"(?:الساعة|الصف|عام|سنة|رقم|اليوم|الطابق|[0-9] ?:|\^|[0-9] ) ?$")
 _AFTER_A_NAME = re.compile(r" ?: ?[0-9]| +[0-9]+/| (?:صباح|مساء|ظهر|عصر)")
 _REMAINDER = re.compile("(?:قسم|الناتج).*الباقي|باقي (?:ال)?قسمة")  # it must stay below its divisor
-# Nearest, prime, even, consecutive, a multiple, a digit: facts of these very numbers.
-_NUMBER_PROPERTY = re.compile(r"أقرب|تقريب|أولي|زوجي|فردي|متتالي|مضاعف|قاسم|قواسم|عوامل|منزلة|آحاد")
+# Nearest, prime, even, consecutive, a multiple, a digit, a time of day, the sides of a figure:
+# facts of these very numbers.
+_NUMBER_PROPERTY = re.compile(
+    r"أقرب|تقريب|أولي|زوجي|فردي|متتالي|مضاعف|قاسم|قواسم|عوامل|منزلة|آحاد"
+    "|كم الساعة|أي ساعة|متى|أضلاعه|ضلعين|ضلعاه"
+)
 
 
 _FIGURE = re.compile("وتر|محيط|مساح|حجم|قطر|زاوي|مثلث")  # its measures depend on each other
