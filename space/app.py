@@ -70,8 +70,8 @@ def build_app(solver: Solver) -> gr.Blocks:
     return app.queue(default_concurrency_limit=None)
 
 
-def launch(solver: Solver, port: int | None = None, host: str = "127.0.0.1") -> gr.Blocks:
-    """Starts serving in the background. Without `port`, Gradio's environment variables choose."""
+def launch(solver: Solver, port: int | None = None, host: str | None = "127.0.0.1") -> gr.Blocks:
+    """Starts serving in the background. For a None, Gradio's environment variables choose."""
     app = build_app(solver)
     try:
         app.launch(
@@ -92,5 +92,5 @@ def launch(solver: Solver, port: int | None = None, host: str = "127.0.0.1") -> 
     return app
 
 
-def serve(solver: Solver, port: int | None = None, host: str = "127.0.0.1") -> None:
+def serve(solver: Solver, port: int | None = None, host: str | None = "127.0.0.1") -> None:
     launch(solver, port, host).block_thread()
