@@ -14,7 +14,7 @@ from typing import Any
 
 import lm_eval
 import math_verify
-from lm_eval.utils import load_yaml_config
+import yaml
 
 from khutwa.data_pipeline.sources import load_source
 from khutwa.eval.scoring import Sample, score
@@ -33,7 +33,8 @@ def verified(text: str, gold: str) -> bool:
 
 
 def harness(samples: list[Sample]) -> list[dict[str, Any]]:
-    gsm8k = load_yaml_config(Path(lm_eval.__file__).with_name("tasks") / "gsm8k/gsm8k.yaml")
+    tasks = Path(lm_eval.__file__).with_name("tasks")
+    gsm8k = yaml.safe_load((tasks / "gsm8k/gsm8k.yaml").read_text())
     with tempfile.TemporaryDirectory() as folder:
         rows = (json.dumps({"question": each.question, "gold": each.gold}) for each in samples)
         (file := Path(folder, "rows.jsonl")).write_text("\n".join(rows))

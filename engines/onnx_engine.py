@@ -26,6 +26,7 @@ class OnnxRunner:
         self.config = config
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 3
+        options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS") or 0)  # as torch does
         self.session = onnxruntime.InferenceSession(
             onnx_graph.build(config, weights), options, providers=["CPUExecutionProvider"]
         )
