@@ -40,16 +40,16 @@ def in_torch(decoder: Any, tokenizer: Tokenizer) -> Loaded:
 
 
 def _own(folder: Path, name: EngineName) -> Loaded:
-    from khutwa.engines import onnx_engine
+    if name != EngineName.TRANSFORMERS:
+        from khutwa.engines.onnx_engine import BATCH, OnnxRunner, can_run
 
-    config = read_config(folder)
-    if name != EngineName.TRANSFORMERS and onnx_engine.can_run(config):
-        with reading(folder):
-            run = onnx_engine.OnnxRunner(config, read_weights(folder))
-        context = config["max_position_embeddings"]
-        return _local("onnx", run, Tokenizer.load(folder), context, onnx_engine.BATCH)
-    if name == EngineName.ONNX:
-        raise KhutwaError("The onnx engine needs fp32 weights and heads of a multiple of 16.")
+        if can_run(config := read_config(folder)):
+            with reading(folder):
+                run = OnnxRunner(config, read_weights(folder))
+            context = config["max_position_embeddings"]
+            return _local("onnx", run, Tokenizer.load(folder), context, BATCH)
+        if name == EngineName.ONNX:
+            raise KhutwaError("The onnx engine needs fp32 weights and heads of a multiple of 16.")
     from khutwa.engines.transformers_engine import best_device
     from khutwa.model.checkpoint import load_checkpoint
 
