@@ -73,8 +73,9 @@ def question(operation: Operation, rng: Random) -> str:
     else:
         inner = _phrase(operation, "links", rng) if style < 0.35 else _in_line(operation, rng)
         text = rng.choice(_TEXT["frames"]).format(e=inner)
+    inflect = str if text[0].isdigit() else _oblique
     if style < 0.35 and rng.random() < 0.15 and "." not in text and "/" not in text:
-        text = re.sub(r"\b[0-9]{1,6}\b", lambda number: _oblique(spell(int(number[0]))), text)
+        text = re.sub(r"\b[0-9]{1,6}\b", lambda number: inflect(spell(int(number[0]))), text)
         return text.replace(" و ", " و")
     return text
 
@@ -90,5 +91,6 @@ def equation(side: Expression, unknown: Number, result: Expression, rng: Random)
     named = _named(side, unknown, name)
     assert isinstance(named, Operation)
     left = _phrase(named, "links", rng) if worded else _in_line(named, rng).replace("x", "*")
+    left = re.sub(rf"^({name} م\w+)ا\b", r"\1", left)  # after an indefinite noun it is an adjective
     frames = _TEXT["riddles" if worded else "equations"]
     return str(rng.choice(frames).format(e=left, r=write(result), x=name.split()[0]))

@@ -67,6 +67,7 @@ class Template:
     thinking: list[str | Step]
     givens: dict[str, Given]
     smaller: list[tuple[str, str]]  # numerators and denominators, which keep their order
+    spare: list[Fraction]  # unneeded numbers, which may be wholes that no result can pass
     shapes: dict[Operation, tuple[int, int | None]]  # the sign and decimals of each operation
 
     def written(self, question: list[str], words: bool, skip: int = 0) -> list[str]:
@@ -130,8 +131,8 @@ def make_template(problem: Problem) -> Template:
     ):
         fixed = set(stated)
     # Numbers that no step uses, and units such as 7 days or 100%, may still be limits.
-    limits = [literal(text).value for text in stated if text not in uses]
-    limits += [value for value in implied if value >= 7]
+    spare = [literal(text).value for text in stated if text not in uses]
+    limits = spare + [value for value in implied if value >= 7]
     givens = {}
     for text in stated:
         if text in uses and text not in fixed:
@@ -140,7 +141,7 @@ def make_template(problem: Problem) -> Template:
             below = min((limit for limit in limits if limit > value), default=None)
             givens[text] = Given(literal(text), above, below, counts.get(pieces.index(text)))
     shapes = {op: _shape(evaluate(op)) for step in steps for op in _operations(step.operation)}
-    return Template(problem, pieces, counts, thinking, givens, smaller, shapes)
+    return Template(problem, pieces, counts, thinking, givens, smaller, spare, shapes)
 
 
 def _has_dependent_number(
@@ -251,6 +252,8 @@ class _Attempt:
         new = recompute(self.operation(old.operation), like=old)
         exact = (new.approximate or new.remainder) and new.result.value == evaluate(new.operation)
         if exact or (old.result.value > 0 >= new.result.value):
+            raise _Unfit
+        if any(old.result.value <= limit < new.result.value for limit in self.template.spare):
             raise _Unfit
         for was, now in zip(old.ends, new.ends, strict=True):
             self.new.setdefault(was.text, now)
