@@ -24,6 +24,7 @@ from khutwa.reasoning.problem import Decline, Problem, find_fault
 from khutwa.reasoning.steps import find_steps
 
 FOLDER = Path(__file__).with_name("problems")
+FILES = sorted(FOLDER.rglob("*.jsonl"))
 SETS = (
     "builtin",
     "builtin-unseen",
@@ -40,11 +41,13 @@ SLIPS = 0.15
 
 
 @cache
-def word_problems() -> tuple[list[Problem], list[Problem]]:
+def word_problems(basic: bool = False) -> tuple[list[Problem], list[Problem]]:
     """Those to train on, and those that no recipe trains on. The tests check them all."""
     kept: list[Problem] = []
     held: list[Problem] = []
-    for file in sorted(FOLDER.glob("*.jsonl")):
+    for file in FILES:
+        if basic and file.parent.name != "basic":
+            continue
         for index, line in enumerate(file.read_text("utf-8").splitlines()):
             is_held = (index + HELD_EVERY // 2) % HELD_EVERY < HELD_RUN
             (held if is_held else kept).append(Problem(**json.loads(line)))
@@ -52,8 +55,8 @@ def word_problems() -> tuple[list[Problem], list[Problem]]:
     return [problem for problem in kept if wording(problem.question) not in unseen], held
 
 
-def declines(held_out: bool = False) -> Declines:
-    return Declines(messages()[held_out], Varied(word_problems()[held_out]), Composer(3))
+def declines(held_out: bool = False, basic: bool = False) -> Declines:
+    return Declines(messages()[held_out], Varied(word_problems(basic)[held_out]), Composer(3))
 
 
 def is_one_step(problem: Problem) -> bool:
@@ -86,7 +89,7 @@ def _arithmetic_rows() -> Iterator[Row]:
 
 
 def _test_problems(name: str) -> Iterable[Problem]:
-    trained, held = word_problems()
+    trained, held = word_problems(basic=name.startswith("one-step"))
     if name == "builtin-unseen":
         return held
     if name == "unanswerable":

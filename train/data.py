@@ -95,7 +95,7 @@ def load_data(recipe: Recipe, say: Callable[[str], None]) -> TrainingData:
     for summary in summaries:
         say(summary)
     if recipe.builtin_weight:
-        splits["builtin"] = builtin.word_problems()
+        splits["builtin"] = builtin.word_problems(recipe.basic)
 
     sources: dict[str, Source[Problem]] = {
         key: Varied(kept or held, recipe.reword) for key, (kept, held) in splits.items()
@@ -108,7 +108,7 @@ def load_data(recipe: Recipe, say: Callable[[str], None]) -> TrainingData:
     if recipe.composer_weight:
         sources["composer"] = Composer(recipe.composed_steps)
     if recipe.declines_weight:
-        sources["declines"] = builtin.declines()
+        sources["declines"] = builtin.declines(basic=recipe.basic)
     if not sources and not recipe.has_own_data:
         raise KhutwaError("The recipe has no data. Give builtin_weight or another source a weight.")
     mix = Mix[Example]([*sources.values()], [getattr(recipe, f"{key}_weight") for key in sources])
@@ -124,9 +124,7 @@ def _digest(value: object) -> str:
 def built_in_fingerprint() -> str:
     """Of the recipes and the data files in the package, which releases change."""
     files = sorted([*RECIPES.glob("*.toml"), *builtin.FOLDER.parent.rglob("*.toml")])
-    return _digest(
-        [file.read_text("utf-8") for file in [*files, *sorted(builtin.FOLDER.iterdir())]]
-    )
+    return _digest([file.read_text("utf-8") for file in [*files, *builtin.FILES]])
 
 
 def build_tokenizer(recipe: Recipe, data: TrainingData) -> Tokenizer:

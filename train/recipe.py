@@ -36,6 +36,7 @@ class Recipe(Shape):
     thinking_column: str
     equation_column: str
     revision: str
+    basic: bool
     digits: int
     composed_steps: int
     reword: bool

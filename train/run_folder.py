@@ -25,9 +25,9 @@ _LIBRARIES = ("torch", "transformers", "accelerate", "sentencepiece")
 
 
 def _from_format_1(record: dict[str, Any]) -> dict[str, Any]:
-    """It had no composer or declines, and its fingerprints cannot be made again."""
+    """It had the basic problems and no composer or declines, and other fingerprints."""
     added = {"composer_weight": 0.0, "declines_weight": 0.0, "composed_steps": 1, "reword": False}
-    noise = {"slips": record["recipe"]["noise"] / 3, "splits": 0.0}
+    noise = {"slips": record["recipe"]["noise"] / 3, "splits": 0.0, "basic": True}
     recipe = record["recipe"] | added | noise
     return record | {"format": 2, "recipe": recipe, "built_in": None, "fingerprints": None}
 

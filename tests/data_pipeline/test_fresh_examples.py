@@ -74,7 +74,7 @@ def test_a_number_of_doubtful_role_is_left_alone(question, thinking, answer, kep
     assert all(kept in numbers for numbers, _ in variants(question, thinking, answer))
 
 
-@pytest.mark.parametrize("file", sorted(builtin.FOLDER.iterdir()), ids=lambda file: file.stem)
+@pytest.mark.parametrize("file", builtin.FILES, ids=lambda file: file.stem)
 def test_every_built_in_problem_and_a_variant_of_it_is_sound(file):
     found = read_problems(file)
     assert not found.faults

@@ -125,7 +125,7 @@ def test_a_run_of_format_1_goes_on_with_its_own_recipe(recipe, tmp_path, capsys)
         "splits",
     ):
         del record["recipe"][key]
-    del record["built_in"]
+    del record["built_in"], record["recipe"]["basic"]
     record |= {"format": 1, "fingerprints": {"builtin": "0123456789abcdef"}}
     (tmp_path / "run.json").write_text(json.dumps(record))
     later = replace(recipe, steps=99)  # as if a release had changed the default
