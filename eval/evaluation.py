@@ -1,7 +1,7 @@
 """`khutwa eval`: scoring a set, and writing the scores to a folder."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from random import Random
 
@@ -49,6 +49,10 @@ def evaluate(
             score(solver, each, mode.calculator, mode.votes, lambda: bar.advance(task))
             for each in (problems, [*varied.values()])
         )
+    samples = [
+        replace(sample, correct=None, error=None) if row.fault else sample
+        for sample, row in zip(samples, problem_set.rows, strict=True)
+    ]
     results = summarise(problem_set, samples, mode, dict(zip(varied, others, strict=True)), trained)
     if out:
         from khutwa.eval.report import render  # matplotlib takes a while to load

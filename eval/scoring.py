@@ -20,7 +20,7 @@ class Sample:
     gold: str
     reply: str
     predicted: str | None
-    correct: bool | None  # None where the gold is unreadable, or there is no question
+    correct: bool | None  # None for a row that cannot be scored
     error: str | None
     checked: bool
     sure: bool
@@ -36,8 +36,6 @@ class Sample:
 def _judge(problem: Problem, reply: Reply, refused: bool) -> Sample:
     unanswerable = isinstance(problem, Decline)
     correct = reply.declined if unanswerable else is_correct(reply.predicted, problem.answer)
-    if not normalize(problem.question).strip():
-        correct = None
     steps, has_steps = find_steps(normalize(reply.thinking)), not find_fault(problem)
     gold = find_steps(normalize(problem.thinking)) if has_steps else []
     error = "too long" if refused else error_kind(problem, reply, has_steps)

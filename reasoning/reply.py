@@ -10,7 +10,7 @@ from khutwa.reasoning.numbers import NUMBERS, parse_number
 from khutwa.reasoning.problem import solution_fault
 from khutwa.reasoning.trace import CLOSE, OPEN, SCRATCHPAD
 
-SURE = 0.9  # the least confidence of a sure answer; docs/measurements.md has the curve
+SURE = 0.75  # the least confidence of a sure answer; docs/measurements.md has the curve
 
 
 @dataclass(frozen=True)

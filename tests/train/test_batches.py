@@ -54,12 +54,12 @@ def test_split_tokens_spell_the_same_question(solver):
 
 
 def test_an_example_too_long_for_a_row_is_refused_not_cut(solver):
-    assert encoder(solver).encode(replace(PROBLEM, question="1" * 200), Random(0)) is None
+    assert encoder(solver).encode(replace(PROBLEM, question="1" * 300), Random(0)) is None
 
 
 @pytest.mark.parametrize("processes", [2, 3])
 def test_processes_share_one_global_batch(solver, mix, processes):
-    wide = encoder(solver, batch_tokens=40 * 128)
+    wide = encoder(solver, batch_tokens=40 * 256)
     shares = [Batches(mix, wide, rank, processes)[7][0].ids for rank in range(processes)]
     assert torch.equal(torch.cat(shares), Batches(mix, wide)[7][0].ids)
 
