@@ -44,7 +44,10 @@ class Both(torch.optim.Optimizer):
         self.pair = pair
 
     def step(self, closure: Any = None) -> Any:
+        rates = (group["lr"] for group in self.param_groups)  # Accelerate makes these groups copies
         for optimizer in self.pair.both:
+            for group in optimizer.param_groups:
+                group["lr"] = next(rates)
             optimizer.step()
 
 

@@ -6,6 +6,7 @@ import torch
 from transformers import AutoModelForCausalLM
 
 from khutwa.data_pipeline.variation.word_noise import WordNoise
+from khutwa.model.checkpoint import load_checkpoint
 from khutwa.model.location import SHIPPED
 from khutwa.reasoning.problem import Problem
 from khutwa.reasoning.trace import write_reply
@@ -71,7 +72,7 @@ def samples(solver, mix):
 
 
 def test_packed_logits_and_loss_equal_the_stock_models_on_each_sample_alone(solver, samples):
-    stock, ours = AutoModelForCausalLM.from_pretrained(SHIPPED), PackedLoss(solver.decoder, Mode())
+    stock, ours = AutoModelForCausalLM.from_pretrained(SHIPPED), PackedLoss(load_checkpoint(SHIPPED)[0], Mode())
     packed = stack([samples[:3], samples[3:]], 512)
     with torch.no_grad():
         alone = torch.cat([stock(torch.tensor([sample.ids])).logits[0] for sample in samples])
@@ -89,12 +90,12 @@ def test_the_fast_paths_agree_with_the_plain_one(solver, samples, mode):
     batch = stack([samples[:3], samples[3:]], 512)
     with torch.no_grad():
         fast, plain = (
-            PackedLoss(solver.decoder, m).logits(batch).softmax(-1) for m in (mode, Mode())
+            PackedLoss(load_checkpoint(SHIPPED)[0], m).logits(batch).softmax(-1) for m in (mode, Mode())
         )
     gap = (fast - plain)[batch.targets != IGNORED].abs().max()
     assert gap < (1e-3 if mode.flex else 0.1)
     with torch.no_grad(), torch.compiler.set_stance("fail_on_recompile"):
-        PackedLoss(solver.decoder, mode).logits(stack([samples[:2], samples[4:]], 512))
+        PackedLoss(load_checkpoint(SHIPPED)[0], mode).logits(stack([samples[:2], samples[4:]], 512))
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")

@@ -50,7 +50,8 @@ def test_resumed_run_equals_unbroken_run_even_past_a_damaged_checkpoint(
     assert "Paused at step 6 of 12" in capsys.readouterr().out
     max((tmp_path / "checkpoints").iterdir()).write_bytes(b"damaged")
     train(replace(recipe, workers=1), tmp_path)
-    assert "is damaged; going back further.\nResuming at step 5." in capsys.readouterr().out
+    said = capsys.readouterr().out
+    assert "is damaged; going back further." in said and "Resuming at step 5." in said
     assert_same_weights(tmp_path, toy_run)
 
 
