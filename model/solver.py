@@ -104,9 +104,13 @@ def _reply(completion: Completion, question: str) -> Reply:
 
 
 def vote(replies: list[Reply]) -> Reply:
-    """A reply with the commonest answer among those that check; its share is its confidence."""
+    """A reply with the commonest answer among those that check.
+
+    Its confidence is the chance that two samples both give it, which is about as strict as the
+    probability of one greedy reply.
+    """
     checked = [reply for reply in replies if reply.checked or reply.declined]
     voters = checked or [reply for reply in replies if reply.predicted] or replies
     counts = Counter(reply.value for reply in voters)
     best = max(voters, key=lambda reply: (counts[reply.value], reply.confidence or 0))
-    return replace(best, confidence=counts[best.value] / len(replies))
+    return replace(best, confidence=(counts[best.value] / len(replies)) ** 2)

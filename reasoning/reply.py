@@ -21,7 +21,7 @@ class Reply:
     thinking: str  # without scratchpads
     conclusion: str  # what follows the thinking
     question: str | None = None
-    confidence: float | None = None  # its probability, or its share of the votes, if known
+    confidence: float | None = None  # its probability, or how far the votes agree, if known
 
     @cached_property
     def predicted(self) -> str | None:

@@ -1,3 +1,4 @@
+import os
 import shutil
 import socket
 import subprocess
@@ -90,10 +91,9 @@ def test_llama_cpp_gives_the_same_answers(tmp_path):
 
 def test_the_space_folder_runs_on_its_own_code_without_torch(tmp_path):
     export_space(None, out := tmp_path / "space")
-    for name in ("torch", "transformers"):
-        (out / f"{name}.py").write_text("raise ImportError")
-    variables = {"GRADIO_SERVER_PORT": "{port}", "HOME": str(tmp_path)}
-    with serving([sys.executable, "app.py"], "/config", out, variables) as url:
+    script = "import sys; sys.modules.update(torch=None, transformers=None); import app"
+    variables = {"GRADIO_SERVER_PORT": "{port}", "HOME": str(tmp_path), "PATH": os.defpath}
+    with serving([sys.executable, "-c", script], "/config", out, variables) as url:
         client = Client(url, verbose=False, analytics_enabled=False)
         assert ">27<" in str(client.predict("احسب 12 + 15", [], api_name="/ask")[-1])
         client.close()

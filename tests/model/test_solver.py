@@ -52,7 +52,7 @@ def test_votes_go_to_the_commonest_checked_answer(solver):
         for b, c in ((4, 9), (4, 9), (4, 9), (5, 8), (4, 7), (4, 7))
     ]
     split = vote([read_reply(text) for text in texts])
-    assert (split.predicted, split.confidence, split.answer) == ("7", 2 / 6, None)
+    assert (split.predicted, split.confidence, split.answer) == ("7", (2 / 6) ** 2, None)
     assert solver.solve("احسب 3 + 4", votes=5).answer == "7"
 
 

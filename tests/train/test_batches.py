@@ -72,7 +72,10 @@ def samples(solver, mix):
 
 
 def test_packed_logits_and_loss_equal_the_stock_models_on_each_sample_alone(solver, samples):
-    stock, ours = AutoModelForCausalLM.from_pretrained(SHIPPED), PackedLoss(load_checkpoint(SHIPPED)[0], Mode())
+    stock, ours = (
+        AutoModelForCausalLM.from_pretrained(SHIPPED),
+        PackedLoss(load_checkpoint(SHIPPED)[0], Mode()),
+    )
     packed = stack([samples[:3], samples[3:]], 512)
     with torch.no_grad():
         alone = torch.cat([stock(torch.tensor([sample.ids])).logits[0] for sample in samples])
@@ -90,7 +93,8 @@ def test_the_fast_paths_agree_with_the_plain_one(solver, samples, mode):
     batch = stack([samples[:3], samples[3:]], 512)
     with torch.no_grad():
         fast, plain = (
-            PackedLoss(load_checkpoint(SHIPPED)[0], m).logits(batch).softmax(-1) for m in (mode, Mode())
+            PackedLoss(load_checkpoint(SHIPPED)[0], m).logits(batch).softmax(-1)
+            for m in (mode, Mode())
         )
     gap = (fast - plain)[batch.targets != IGNORED].abs().max()
     assert gap < (1e-3 if mode.flex else 0.1)
