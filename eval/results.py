@@ -81,7 +81,9 @@ class Results(Mode):
         found["Declined"] = f"{self.declined:.1%}"
         for name, parts in (("By steps", self.by_steps), ("By group", self.by_group)):
             if len(parts) > 1:
-                found[name] = ", ".join(f"{key} {part.accuracy:.0%}" for key, part in parts.items())
+                found[name] = ", ".join(
+                    f"{key}: {part.accuracy:.0%}" for key, part in parts.items()
+                )
         return found
 
 
