@@ -6,10 +6,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import chain, islice
-from pathlib import Path
 from typing import NamedTuple
 
-from khutwa.data_pipeline import prose, tables
+from khutwa.data_pipeline import prose
 from khutwa.data_pipeline.equations import read_equation, work_out
 from khutwa.data_pipeline.tables import Record
 from khutwa.reasoning.arabic import normalize
@@ -150,9 +149,3 @@ def to_rows(
 
 def has_questions(names: list[str], layout: Layout) -> bool:
     return bool(_find_column("question", names, layout))
-
-
-def read_problems(path: Path, layout: Layout = USUAL, need_steps: bool = True) -> ProblemSet:
-    """Reads a problem file. Without `need_steps`, only questions and answers are checked."""
-    records = tables.read_file(path, lambda names: has_questions(names, layout))
-    return ProblemSet(str(path), list(to_rows(str(path), records, layout, need_steps)))

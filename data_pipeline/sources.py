@@ -1,6 +1,5 @@
 """Whatever a user names as data: a file, a named set or a hub dataset."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import NamedTuple
 from khutwa.data_pipeline import builtin, named_sets, tables
 from khutwa.data_pipeline.readers import USUAL, Layout, ProblemSet, has_questions, to_rows
 from khutwa.reasoning.errors import KhutwaError
+from khutwa.reasoning.files import is_hub_name
 
 
 class Opened(NamedTuple):
@@ -29,7 +29,7 @@ def open_source(source: str, layout: Layout, split: str, is_header: tables.IsHea
         return Opened(str(path), tables.read_file(path, is_header))
     if path.is_dir():
         raise KhutwaError(f"{source} is a folder. Name the problem file in it.")
-    if re.fullmatch(r"\w[\w.-]*/[\w.-]+", source) and not path.parent.exists():
+    if is_hub_name(source):
         split = layout.split or split
         commit, records = tables.read_hub(source, split, layout.revision)
         return Opened(f"{source}@{commit}:{split}", records)
@@ -37,8 +37,9 @@ def open_source(source: str, layout: Layout, split: str, is_header: tables.IsHea
     raise KhutwaError(f"There is no file or set named {source}. The sets are {names}.")
 
 
-def load_source(source: str, layout: Layout = USUAL, need_steps: bool = True) -> ProblemSet:
+def load_source(source: str | Path, layout: Layout = USUAL, need_steps: bool = True) -> ProblemSet:
     """Reads a source's problems for training or, without `need_steps`, for scoring."""
+    source = str(source)
     if source in builtin.SETS and not Path(source).is_file():
         return builtin.named_set(source)
     split = "train" if need_steps else "test"

@@ -38,7 +38,9 @@ def _judge(problem: Problem, reply: Reply, refused: bool) -> Sample:
     correct = reply.declined if unanswerable else is_correct(reply.predicted, problem.answer)
     steps, has_steps = find_steps(normalize(reply.thinking)), not find_fault(problem)
     gold = find_steps(normalize(problem.thinking)) if has_steps else []
-    error = "too long" if refused else error_kind(problem, reply, has_steps)
+    error = None
+    if correct is False:
+        error = "too long" if refused else error_kind(problem, reply, has_steps)
     tagged = (
         reply.text.lstrip().startswith(OPEN)
         and reply.text.count(OPEN) == reply.text.count(CLOSE) == 1
@@ -49,7 +51,7 @@ def _judge(problem: Problem, reply: Reply, refused: bool) -> Sample:
         reply=reply.text,
         predicted=reply.predicted,
         correct=correct,
-        error=error if correct is False else None,
+        error=error,
         checked=reply.checked,
         sure=reply.sure,
         confidence=reply.confidence,

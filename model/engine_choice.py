@@ -1,6 +1,5 @@
 """Which engine runs a model. Each is imported only when chosen, since torch takes seconds."""
 
-import re
 import shutil
 from functools import partial
 from pathlib import Path
@@ -17,6 +16,7 @@ from khutwa.model.location import (
 )
 from khutwa.model.tokenizer import Tokenizer
 from khutwa.reasoning.errors import KhutwaError
+from khutwa.reasoning.files import is_hub_name
 
 
 class Loaded(NamedTuple):
@@ -94,6 +94,4 @@ def load_engine(model: str | Path | None, name: EngineName, server: str | None) 
 
 
 def _is_foreign(model: str) -> bool:
-    """A folder with a model in it, or owner/name where no folder of that owner is at hand."""
-    on_hub = re.fullmatch(r"\w[\w.-]*/[\w.-]+", model) and not Path(model).parent.exists()
-    return bool(on_hub) or Path(model, "config.json").is_file()
+    return is_hub_name(model) or Path(model, "config.json").is_file()

@@ -1,6 +1,7 @@
-"""Writing files and folders whole or not at all."""
+"""Checks on the paths that users name, and writing them whole or not at all."""
 
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -42,3 +43,8 @@ def require_new_file(path: Path) -> None:
     if path.is_dir():
         raise KhutwaError(f"{path} is a folder. Give --out the name of a new file.")
     require_unused(path)
+
+
+def is_hub_name(name: str) -> bool:
+    """owner/name, where no folder of that owner is at hand."""
+    return bool(re.fullmatch(r"\w[\w.-]*/[\w.-]+", name)) and not Path(name).parent.exists()

@@ -8,7 +8,7 @@ import pytest
 from khutwa.data_pipeline import builtin
 from khutwa.data_pipeline.arithmetic_questions import ArithmeticQuestions
 from khutwa.data_pipeline.mixing import Mix, wording
-from khutwa.data_pipeline.readers import read_problems
+from khutwa.data_pipeline.sources import load_source
 from khutwa.data_pipeline.variation.varied import Varied
 from khutwa.data_pipeline.variation.word_noise import WordNoise
 from khutwa.reasoning.numbers import same_answer
@@ -76,7 +76,7 @@ def test_a_number_of_doubtful_role_is_left_alone(question, thinking, answer, kep
 
 @pytest.mark.parametrize("file", builtin.FILES, ids=lambda file: file.stem)
 def test_every_built_in_problem_and_a_variant_of_it_is_sound(file):
-    found = read_problems(file)
+    found = load_source(file)
     assert not found.faults
     rng = Random(0)
     for problem in found.problems:
@@ -86,7 +86,7 @@ def test_every_built_in_problem_and_a_variant_of_it_is_sound(file):
 def test_variants_of_outside_problems_are_sound(shared):
     rng = Random(0)
     for name in ("armath/fold_3.json", "gsm8k-ar/train.jsonl"):
-        for problem in read_problems(shared / name).problems[:2000]:
+        for problem in load_source(shared / name).problems[:2000]:
             assert not find_fault(Varied([problem]).draw(rng))
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from khutwa.data_pipeline.equations import read_equation, work_out
 from khutwa.data_pipeline.prose import tidy
-from khutwa.data_pipeline.readers import Layout, read_problems
+from khutwa.data_pipeline.readers import Layout
 from khutwa.data_pipeline.sources import load_source
 from khutwa.reasoning.errors import KhutwaError
 from khutwa.reasoning.numbers import parse_number
@@ -36,7 +36,7 @@ def write(folder, name, text):
     ],
 )
 def test_text_files_read_as_people_save_them(tmp_path, name, text):
-    assert read_problems(write(tmp_path, name, text)).problems == [Problem(**ROW)]
+    assert load_source(write(tmp_path, name, text)).problems == [Problem(**ROW)]
 
 
 def test_workbooks_and_parquet_read(tmp_path):
@@ -45,19 +45,19 @@ def test_workbooks_and_parquet_read(tmp_path):
         book.active.append(cells)
     book.save(tmp_path / "a.xlsx")
     pyarrow.parquet.write_table(pyarrow.Table.from_pylist([ROW]), tmp_path / "a.parquet")
-    assert read_problems(tmp_path / "a.xlsx").rows == [(4, Problem(**ROW), None, ROW, None)]
-    assert read_problems(tmp_path / "a.parquet").problems == [Problem(**ROW)]
+    assert load_source(tmp_path / "a.xlsx").rows == [(4, Problem(**ROW), None, ROW, None)]
+    assert load_source(tmp_path / "a.parquet").problems == [Problem(**ROW)]
 
 
 def test_other_column_names_are_given(tmp_path):
     path = write(tmp_path, "a.csv", "q,eq\nما ضعف 8؟,8*2")
-    [problem] = read_problems(path, Layout(question="q", equation="eq")).problems
+    [problem] = load_source(path, Layout(question="q", equation="eq")).problems
     assert (problem.thinking, problem.answer) == ("نضرب: 8 × 2 = 16", "16")
 
 
 def test_wrong_rows_are_counted_and_left_out(tmp_path):
     rows = ["أ,3+4,7", "ب,3+4,8", "ج,3+,7", "د,3+4=9,", "ه,1/0,"]
-    found = read_problems(write(tmp_path, "a.csv", "\n".join(["question,equation,answer", *rows])))
+    found = load_source(write(tmp_path, "a.csv", "\n".join(["question,equation,answer", *rows])))
     assert [problem.question for problem in found.problems] == ["أ"]
     assert found.faults == {"unreadable equation": 2, "wrong answer": 1, "wrong step": 1}
 
@@ -86,7 +86,7 @@ def test_a_bad_file_names_its_fault(tmp_path, name, text, message):
 def test_another_encoding_is_named(tmp_path):
     (tmp_path / "a.csv").write_text("question,answer\nكم,1", "cp1256")
     with pytest.raises(KhutwaError, match="not UTF-8"):
-        read_problems(tmp_path / "a.csv")
+        load_source(tmp_path / "a.csv")
 
 
 @pytest.mark.parametrize(
@@ -111,18 +111,18 @@ def test_prose_loses_annotations_and_units_inside_calculations():
 
 def test_armath_answers_equal_pythons_arithmetic(shared):
     path = shared / "armath" / "fold_2.json"
-    for row, raw in zip(read_problems(path).rows, json.loads(path.read_text()), strict=True):
+    for row, raw in zip(load_source(path).rows, json.loads(path.read_text()), strict=True):
         if not set(raw["equation"]) & set("%["):
             expected = eval(raw["equation"][2:].replace("^", "**"), {"__builtins__": {}})
             assert float(Fraction(row.problem.answer)) == pytest.approx(expected, abs=1e-5)
 
 
 def test_translated_gsm8k_is_whole_and_sound(shared):
-    assert len(read_problems(shared / "gsm8k-ar" / "train.jsonl").problems) == 7370
+    assert len(load_source(shared / "gsm8k-ar" / "train.jsonl").problems) == 7370
 
 
 def test_most_prose_solutions_become_checked_replies(shared):
-    found = read_problems(shared / "agsm8k" / "test-660-on.jsonl")
+    found = load_source(shared / "agsm8k" / "test-660-on.jsonl")
     assert len(found.problems) > 0.8 * len(found.rows)
     for problem in found.problems:
         reply = read_reply(write_reply(problem))

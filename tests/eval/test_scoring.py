@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import pytest
 
-from khutwa.data_pipeline.readers import read_problems
 from khutwa.data_pipeline.sources import load_source
 from khutwa.engines.completion import Completion
 from khutwa.eval.comparison import compare
@@ -36,7 +35,7 @@ def adding(question):
 
 def problem_set(tmp_path, *lines):
     (path := tmp_path / "set.csv").write_text("\n".join(lines), "utf-8")
-    return read_problems(path, need_steps=False)
+    return load_source(path, need_steps=False)
 
 
 def test_the_interval_is_wilsons():
