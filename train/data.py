@@ -10,6 +10,7 @@ from pathlib import Path
 from khutwa.data_pipeline import builtin
 from khutwa.data_pipeline.arithmetic_questions import ArithmeticQuestions
 from khutwa.data_pipeline.composer.compose import Composer
+from khutwa.data_pipeline.drills import Drills
 from khutwa.data_pipeline.mixing import Mix, Source, hold_out
 from khutwa.data_pipeline.named_sets import ARMATH_TRAINING
 from khutwa.data_pipeline.own_rows import read_own_rows
@@ -105,6 +106,8 @@ def load_data(recipe: Recipe, say: Callable[[str], None]) -> TrainingData:
         sources["arithmetic"] = ArithmeticQuestions(recipe.digits)
         fresh = Mix([sources["arithmetic"]], [1]).examples("validation")
         held_out.append(list(islice(fresh, 1 + recipe.eval_rows // 8)))
+    if recipe.drill_weight:
+        sources["drill"] = Drills(recipe.digits)
     if recipe.composer_weight:
         sources["composer"] = Composer(recipe.composed_steps)
     if recipe.declines_weight:

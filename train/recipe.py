@@ -25,6 +25,7 @@ class Recipe(Shape):
     builtin_weight: float
     composer_weight: float
     arithmetic_weight: float
+    drill_weight: float
     declines_weight: float
     armath_weight: float
     gsm8k_weight: float

@@ -19,7 +19,7 @@ from khutwa.reasoning.files import staged
 from khutwa.train.data import TrainingData, built_in_fingerprint
 from khutwa.train.recipe import FREE_KEYS, Recipe
 
-FORMAT = 2
+FORMAT = 3
 KEPT_CHECKPOINTS = 2
 _LIBRARIES = ("torch", "transformers", "accelerate", "sentencepiece")
 
@@ -30,6 +30,10 @@ def _from_format_1(record: dict[str, Any]) -> dict[str, Any]:
     noise = {"slips": record["recipe"]["noise"] / 3, "splits": 0.0, "basic": True}
     recipe = record["recipe"] | added | noise
     return record | {"format": 2, "recipe": recipe, "built_in": None, "fingerprints": None}
+
+
+def _from_format_2(record: dict[str, Any]) -> dict[str, Any]:
+    return record | {"format": 3, "recipe": record["recipe"] | {"drill_weight": 0.0}}
 
 
 @dataclass(frozen=True)
@@ -61,7 +65,8 @@ class RunFolder:
         try:
             record: dict[str, Any] = json.loads(file.read_text("utf-8"))
             newer = record["format"] > FORMAT
-            record = _from_format_1(record) if record["format"] == 1 else record
+            for old, migrate in enumerate((_from_format_1, _from_format_2), 1):
+                record = migrate(record) if record["format"] == old else record
         except (ValueError, KeyError, TypeError) as error:
             raise KhutwaError(f"{file} is damaged. Restore it, or change --out.") from error
         if newer:

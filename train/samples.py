@@ -6,6 +6,7 @@ from functools import cached_property
 from random import Random
 from typing import NamedTuple
 
+from khutwa.data_pipeline.drills import Drill
 from khutwa.data_pipeline.variation.slips import with_slips
 from khutwa.data_pipeline.variation.word_noise import WordNoise
 from khutwa.model.tokenizer import Tokenizer
@@ -57,9 +58,10 @@ class Encoder:
         if isinstance(example, Conversation):
             sample = self._conversation(example)
             return sample if len(sample.ids) <= min(recipe.row_tokens, self.context - 1) else None
+        worked = 1 if isinstance(example, Drill) else recipe.worked
         problem = self.noise(example, rng)
         prompt = tokenizer.prompt(with_slips(problem.question, rng, recipe.slips))
-        return self._problem(tokenizer.split_some(prompt, recipe.splits, rng), problem, rng)
+        return self._problem(tokenizer.split_some(prompt, recipe.splits, rng), problem, worked, rng)
 
     def least_tokens(self, example: Problem | Conversation) -> int | None:
         """The room that it needs in a row, with no noise; None if it is over the context."""
@@ -91,7 +93,9 @@ class Encoder:
             targets += [IGNORED] * len(given) + learnt
         return Sample(ids[:-1], list(range(len(ids) - 1)), targets[1:])
 
-    def _problem(self, prompt: list[int], problem: Problem, rng: Random) -> Sample | None:
+    def _problem(
+        self, prompt: list[int], problem: Problem, worked: float, rng: Random
+    ) -> Sample | None:
         tokenizer, recipe = self.tokenizer, self.recipe
         if len(ids := prompt + self._reply(problem)) > self.context:
             return None
@@ -102,7 +106,7 @@ class Encoder:
         rng.shuffle(pads)
         skipped, length = [], len(ids)
         for start, end in pads:
-            if length > recipe.row_tokens or rng.random() >= recipe.worked:
+            if length > recipe.row_tokens or rng.random() >= worked:
                 skipped.append((start, end))
                 length -= end - start
         if length > recipe.row_tokens:
