@@ -9,6 +9,8 @@ from typing import Annotated
 
 import typer
 
+from khutwa.cli import translate
+from khutwa.cli.flags import AsJson, Column, Hub, Server
 from khutwa.data_pipeline import builtin
 from khutwa.data_pipeline.readers import Layout
 from khutwa.data_pipeline.sources import load_source
@@ -26,6 +28,7 @@ app = typer.Typer(
 )
 data = typer.Typer(help="Build and check data.", no_args_is_help=True)
 app.add_typer(data, name="data")
+app.add_typer(translate.app, name="translate")
 app.command(context_settings=command.RECIPE_FLAGS)(command.train)
 app.command(context_settings=command.RECIPE_FLAGS)(command.tokenizer)
 
@@ -33,13 +36,9 @@ Source = Annotated[str, typer.Argument(help="A problem file, a named set or a hu
 Model = Annotated[
     str | None, typer.Option(help="A checkpoint or a hub model; else the shipped one.")
 ]
-Column = Annotated[str | None, typer.Option(help="The column's name, if not the usual one.")]
-Hub = Annotated[str | None, typer.Option(help="Of a hub dataset.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Calculator = Annotated[bool, typer.Option("--calculator", help="Fill in each result exactly.")]
 Votes = Annotated[int, typer.Option(min=1, max=128, help="Vote among this many sampled replies.")]
 Engine = Annotated[EngineName, typer.Option(help="What runs the model.")]
-Server = Annotated[str | None, typer.Option(help="An OpenAI-compatible http://HOST:PORT/v1.")]
 LISTED_ROWS = 20
 
 

@@ -36,6 +36,7 @@ class Layout:
     equation: str | None = None
     split: str | None = None  # of a hub dataset
     revision: str | None = None
+    config: str | None = None
 
 
 USUAL = Layout()
@@ -134,9 +135,10 @@ def peek(source: str, records: Iterable[Record]) -> tuple[list[str], Iterator[Re
     return list(dict.fromkeys(name for _, cells in first for name in cells)), chain(first, rest)
 
 
-def to_rows(
-    source: str, records: Iterable[Record], layout: Layout, need_steps: bool
-) -> Iterator[Row]:
+def to_fields(
+    source: str, records: Iterable[Record], layout: Layout
+) -> Iterator[tuple[Record, dict[str, str]]]:
+    """Each record with its question, answer, thinking and equation, as they are written."""
     names, records = peek(source, records)
     columns, known = _columns(source, names, layout), set(names)
     for number, cells in records:
@@ -144,6 +146,13 @@ def to_rows(
             names = list(dict.fromkeys([*names, *cells]))
             columns, known = _columns(source, names, layout), set(names)
         fields = {f: next(filter(None, map(cells.get, columns[f])), "") for f in columns}
+        yield (number, cells), fields
+
+
+def to_rows(
+    source: str, records: Iterable[Record], layout: Layout, need_steps: bool
+) -> Iterator[Row]:
+    for (number, cells), fields in to_fields(source, records, layout):
         yield Row(number, *_problem(fields, need_steps), cells)
 
 

@@ -1,4 +1,4 @@
-"""Whatever a user names as data: a file, a named set or a hub dataset."""
+"""Whatever a user names as data: a file, a translation, a named set or a hub dataset."""
 
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -27,11 +27,16 @@ def open_source(source: str, layout: Layout, split: str, is_header: tables.IsHea
     if source in named_sets.SETS:
         path = named_sets.locate(source)
         return Opened(str(path), tables.read_file(path, is_header))
+    if (path / "job.json").is_file():
+        if not (path / "README.md").is_file():
+            raise KhutwaError(f"The translation in {source} is unfinished. Run its command again.")
+        parts = (tables.read_file(file, is_header) for file in sorted(path.glob("data/*.parquet")))
+        return Opened(str(path), enumerate((cells for part in parts for _, cells in part), 1))
     if path.is_dir():
         raise KhutwaError(f"{source} is a folder. Name the problem file in it.")
     if is_hub_name(source):
         split = layout.split or split
-        commit, records = tables.read_hub(source, split, layout.revision)
+        commit, records = tables.read_hub(source, split, layout.revision, layout.config)
         return Opened(f"{source}@{commit}:{split}", records)
     names = ", ".join(sorted([*builtin.SETS, *named_sets.SETS]))
     raise KhutwaError(f"There is no file or set named {source}. The sets are {names}.")

@@ -3,6 +3,7 @@
 import csv
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, TextIO
@@ -106,32 +107,48 @@ def _read_text(file: TextIO, suffix: str, is_header: IsHeader) -> Iterator[Recor
     return _objects(_json_lines(rewound()))
 
 
-def read_file(path: Path, is_header: IsHeader) -> Iterator[Record]:
+def read_file(path: Path, is_header: IsHeader, blank_objects: bool = False) -> Iterator[Record]:
     """Every row that is not empty. Only a workbook or a JSON array is held in memory whole."""
+    keep = blank_objects and "json" in path.suffix.lower()
     if not path.is_file():
         raise KhutwaError(f"There is no file at {path}. Check the path.")
     if path.suffix.lower() not in SUFFIXES:
         raise KhutwaError(f"{path} is of an unknown kind. Save it as {', '.join(SUFFIXES)}.")
     try:
-        yield from (record for record in _read(path, is_header) if any(record[1].values()))
+        yield from (record for record in _read(path, is_header) if keep or any(record[1].values()))
     except UnicodeDecodeError as error:
         raise KhutwaError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from error
     except (ValueError, csv.Error) as error:
         raise KhutwaError(f"Cannot read {path}: {error}.") from error
 
 
-def read_hub(name: str, split: str, revision: str | None) -> tuple[str, Iterator[Record]]:
-    """A hub dataset's rows, and the commit that they came from."""
-    import datasets
-    from huggingface_hub import HfApi
-
+@contextmanager
+def from_hub(name: str) -> Iterator[None]:
+    """Reports whatever goes wrong as the hub's not giving this dataset."""
     try:
-        commit = str(HfApi().dataset_info(name, revision=revision, timeout=30).sha)
-        rows = datasets.load_dataset(name, split=split, revision=commit)
-    except Exception as error:  # the two libraries share no base class for their errors
+        yield
+    except Exception as error:  # its two libraries share no base class for their errors
         cause = str(error).strip().partition("\n")[0]
         raise KhutwaError(
             f"{name} is not a file here, and the hub did not give it as a dataset ({cause}). "
             "Check the name, the split and your connection, or pass a downloaded file."
         ) from error
+
+
+def hub_commit(name: str, revision: str | None) -> str:
+    from huggingface_hub import HfApi
+
+    with from_hub(name):
+        return str(HfApi().dataset_info(name, revision=revision, timeout=30).sha)
+
+
+def read_hub(
+    name: str, split: str, revision: str | None, config: str | None = None
+) -> tuple[str, Iterator[Record]]:
+    """A hub dataset's rows, and the commit that they came from."""
+    import datasets
+
+    commit = hub_commit(name, revision)
+    with from_hub(name):
+        rows = datasets.load_dataset(name, *filter(None, [config]), split=split, revision=commit)
     return commit, _objects(enumerate(rows, 1))

@@ -12,6 +12,14 @@ Prompt = list[int] | str  # token ids, or a user's message for the model's own c
 Constraint = Callable[[int, list[int]], Sequence[int]]
 
 
+class Plain(str):
+    """A prompt to be continued as it stands, with no chat template. For vLLM and servers."""
+
+
+class Refusal(KhutwaError):
+    """A server answered, but with no completion. The prompt may be the cause."""
+
+
 class EngineName(StrEnum):
     AUTO = "auto"  # onnx where it can run the model, else transformers
     ONNX = "onnx"
@@ -29,6 +37,7 @@ class Sampling:
 class Completion(NamedTuple):
     text: str
     chance: float | None  # that the model would write it; None if the engine does not say
+    cut: bool = False  # vLLM or a server stopped it at the token limit
 
 
 class Engine(Protocol):

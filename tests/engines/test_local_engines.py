@@ -58,7 +58,9 @@ def test_vllm_is_given_our_own_token_ids_and_a_limit(monkeypatch, solver):
 
     def generate(prompts, settings, use_tqdm):
         calls.append((prompts, settings))
-        output = SimpleNamespace(text="<think>3 + 4 = 7</think>7", cumulative_logprob=-0.001)
+        output = SimpleNamespace(
+            text="<think>3 + 4 = 7</think>7", cumulative_logprob=-0.001, finish_reason="stop"
+        )
         return [SimpleNamespace(outputs=[output])] * len(prompts)
 
     fake = SimpleNamespace(

@@ -1,0 +1,1 @@
+"""English datasets into Arabic: GSM8K and reasoning conversations, on one engine."""
