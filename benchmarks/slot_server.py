@@ -17,6 +17,11 @@ from typing import Any
 LETTERS = str.maketrans("abcdefghijklmnopqrstuvwxyz?", "ابجدهوزحطيكلمنسعفصقرشتثخذض؟")
 
 
+def respelled(prompt: str) -> str:
+    text = prompt.partition("\n")[2].removesuffix(" <ar>").strip()
+    return text.lower().translate(LETTERS)
+
+
 class Slots:
     def __init__(self, slots: int, seconds: float) -> None:
         self.slots, self.seconds, self.free = slots, seconds, asyncio.Semaphore(slots)
@@ -30,15 +35,11 @@ class Slots:
         if not body:
             return {"data": [{"id": "stand-in"}]}
         request = json.loads(body)
-        if "prompt" in request:
-            text = request["prompt"].partition("\n")[2].removesuffix(" <ar>")
-        else:
-            text = request["messages"][0]["content"].partition("\n\n")[2]
         async with self.free:
             start = time.monotonic()
             await asyncio.sleep(self.seconds * self.rng.uniform(0.5, 1.5))
             self.spans.append((start, time.monotonic()))
-        text = text.lower().translate(LETTERS)
+        text = respelled(request.get("prompt") or request["messages"][0]["content"])
         choice = {"text": text, "message": {"content": text}, "finish_reason": "stop"}
         return {"choices": [choice], "usage": {"prompt_tokens": 1, "completion_tokens": 1}}
 

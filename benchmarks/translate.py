@@ -14,13 +14,20 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from random import Random
+from types import SimpleNamespace
 from typing import Any
 
 import urllib3
 from launching import launch
+from slot_server import respelled
 
 from khutwa.data_pipeline.readers import Layout
+from khutwa.data_pipeline.translation.chat_source import ChatSource
+from khutwa.data_pipeline.translation.chats import Chats
 from khutwa.data_pipeline.translation.gsm8k import Gsm8k
+from khutwa.data_pipeline.translation.job import Dataset, translate
+from khutwa.data_pipeline.translation.placement import Placement
+from khutwa.data_pipeline.translation.translator import Model
 from khutwa.data_pipeline.translation.vocabulary import ENGLISH
 
 HERE = Path(__file__).parent
@@ -105,6 +112,24 @@ def timed(label: str, source: Path, *command: object) -> tuple[float, int]:
     return speed, peak
 
 
+def in_process(dataset: Dataset, source: Path, out: Path) -> float:
+    """Tokens a second of CPU time through a stand-in for vLLM, so with no HTTP and no start-up."""
+
+    def generate(prompts: list[Any], settings: Any, use_tqdm: bool) -> Iterator[Any]:
+        for prompt in prompts:
+            text = respelled(prompt) if isinstance(prompt, str) else respelled(prompt[0]["content"])
+            output = SimpleNamespace(text=text, cumulative_logprob=0, finish_reason="stop")
+            yield SimpleNamespace(outputs=[output])
+
+    model = SimpleNamespace(generate=generate, chat=generate)
+    sys.modules["vllm"] = SimpleNamespace(SamplingParams=dict, LLM=lambda **_: model, __spec__=True)
+    start = time.process_time()
+    translate(dataset, out, Model(), Placement(), lambda _: None)
+    speed = source.stat().st_size / 4 / (seconds := time.process_time() - start)
+    print(f"{out.name + ', no HTTP':<34}{seconds:>8.1f}{speed:>16,.0f}", flush=True)
+    return speed
+
+
 def main(folder: Path, rows: int = 300) -> None:
     def ours(kind: str, source: Path, url: str) -> tuple[float, int]:
         out = tempfile.mkdtemp(dir=folder)
@@ -118,11 +143,18 @@ def main(folder: Path, rows: int = 300) -> None:
         speed, large_peak = ours("chats", large, url)
         peer = HERE / "datatrove_peer.py", small, folder / "peer", url
         theirs, _ = timed(f"datatrove, {rows} rows, no checks", small, *peer)
-        problems, _ = ours("gsm8k", made(folder / f"{50 * rows}.jsonl", problem, 50 * rows), url)
+        maths = made(folder / f"{50 * rows}.jsonl", problem, 50 * rows)
+        problems, _ = ours("gsm8k", maths, url)
     with server(0.6) as url:
-        ours("chats", made(folder / f"{2 * rows}.jsonl", chat, 2 * rows), url)
+        ours("chats", made(folder / f"{3 * rows}.jsonl", chat, 3 * rows), url)
         busy = urllib3.request("GET", url.replace("/v1", "/busy")).json()["busy"]
     print(f"The last kept 256 slots of 0.6 s a chunk {busy:.1%} busy.")
+    own = {
+        "chats_without_http": in_process(Chats(ChatSource(str(small))), small, folder / "chats"),
+        "gsm8k_without_http": in_process(
+            Gsm8k(str(maths), Layout(), 50 * rows, 13, 0), maths, folder / "gsm8k"
+        ),
+    }
     source, start = made(folder / "all.jsonl", problem, 2000 * rows), time.monotonic()
     facts = Gsm8k(str(source), Layout(), 500 * rows, 13, 0).write_sample(folder / "sample.parquet")
     print(f"Sampled in {(sampling := time.monotonic() - start):.1f} s: {facts}")
@@ -130,6 +162,7 @@ def main(folder: Path, rows: int = 300) -> None:
         "ratio": few / theirs,
         "chats_tokens_per_core_second": speed,
         "gsm8k_tokens_per_core_second": problems,
+        **own,
         "busy": busy,
         "memory_growth": large_peak / small_peak,
         "sampling_seconds": sampling,

@@ -21,10 +21,11 @@ Hint = tuple[str, int]  # its kind and value
 _SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9}
 _SCALES |= {loosen(word): int(n) for n, words in ARABIC["scales"].items() for word in words.split()}
 _DIGITS = re.compile(
+    r"(?=[0-9.])"  # which lets the search skip ahead
     r"([0-9]{1,3}(?:[,،][0-9]{3})+(?![0-9])(?:\.[0-9]+)?|[0-9]+(?:\.[0-9]+)?|(?<![\w.])\.[0-9]+)"
     rf"(?::00\b)?(?: ({'|'.join(_SCALES)})\b)?"
 )
-_DECIMAL_COMMA = re.compile(r"(?<![0-9][,،])(\b[0-9]+)[,،]([0-9]{1,2})\b(?![,،][0-9])")
+_DECIMAL_COMMA = re.compile(r"(?=[0-9])(?<![0-9][,،])(\b[0-9]+)[,،]([0-9]{1,2})\b(?![,،][0-9])")
 _ONE_IN_SUM = re.compile(r"[0-9] ?[+*×÷] ?1\b(?![.,][0-9])|(?<![0-9.,])1 ?[-+*/×÷] ?[$0-9]")
 _CARDINALS: dict[str, int] = ENGLISH["cardinals"]
 _ALREADY_SAID = re.compile(  # "the two of them" counts what the text has named
@@ -68,12 +69,16 @@ class Difference(NamedTuple):
     invented: list[Value]
 
 
-def in_digits(text: str) -> list[Value]:
-    """`$1,200.50 at 3:00, 2 million` gives 1200.5, 3 and 2000000."""
-    return [
-        Decimal(digits.replace(",", "").replace("،", "")) * _SCALES.get(scale, 1)
-        for digits, scale in _DIGITS.findall(text)
-    ]
+def _split_digits(text: str) -> tuple[list[Value], str]:
+    """`$1,200.50 at 3:00, 2 million` gives 1200.5, 3 and 2000000, and `$# at #, #`."""
+    parts = _DIGITS.split(text)
+    return [*map(_value, parts[1::3], parts[2::3])], "#".join(parts[::3])
+
+
+@lru_cache(maxsize=1 << 12)
+def _value(digits: str, scale: str | None) -> Value:
+    exact = Decimal(digits.replace(",", "").replace("،", ""))
+    return exact * _SCALES[scale] if scale else exact
 
 
 def _spelled_in_english(words: list[str]) -> list[int]:
@@ -97,8 +102,8 @@ def _spelled_in_english(words: list[str]) -> list[int]:
 
 def _english(text: str) -> Numbers:
     text = text.lower()
-    words = _ENGLISH_WORD.findall(_DIGITS.sub("#", text))
-    stated = Counter(in_digits(text))
+    digits, rest = _split_digits(text)
+    words, stated = _ENGLISH_WORD.findall(rest), Counter(digits)
     hints = [hint for word in words if word in _ENGLISH_HINTS for hint in _ENGLISH_HINTS[word]]
     if not _CARDINALS.keys().isdisjoint(words):
         stated.update(_spelled_in_english(words))
@@ -133,8 +138,8 @@ def _arabic_word(word: str) -> tuple[bool, list[Hint]]:
 
 
 def _arabic(text: str) -> Numbers:
-    text = _DECIMAL_COMMA.sub(r"\1.\2", loosen(text))
-    rest, hints = _PERCENT.sub("%", _DIGITS.sub("#", text)), []
+    digits, rest = _split_digits(_DECIMAL_COMMA.sub(r"\1.\2", loosen(text)))
+    rest, hints = _PERCENT.sub("%", rest), []
     for rank in _LONG_RANK.finditer(rest):
         hints += [("part", _RANKS[rank[1]] + tens) for tens in spelled_numbers(rank[2])]
         rest = rest.replace(rank[0], "#", 1)
@@ -145,7 +150,7 @@ def _arabic(text: str) -> Numbers:
     hints += [("word", n) for n in spelled if n < 3] + [
         ("word", 1) for k, _ in hints if k == "part"
     ]
-    return Numbers(Counter([*in_digits(text), *(n for n in spelled if n > 2)]), Counter(hints))
+    return Numbers(Counter([*digits, *(n for n in spelled if n > 2)]), Counter(hints))
 
 
 def _values(hints: Counter[Hint]) -> Counter[Value]:
@@ -177,8 +182,8 @@ def compare_numbers(english: str, arabic: str) -> Difference:
 
 def lost_numerals(english: str, arabic: str) -> set[Value]:
     """The values that the English has in digits and the Arabic has nowhere, in any form."""
-    if lost := {*in_digits(english)} - {
-        *in_digits(arabic),
+    if lost := {*_split_digits(english)[0]} - {
+        *_split_digits(arabic)[0],
         1,
     }:  # words are slower, and seldom needed
         found = _arabic(arabic)

@@ -20,6 +20,7 @@ from khutwa.reasoning.problem import Problem
 MAX_CHARACTERS = 2000  # with its translation, a segment must fit Seed-X's 2,048 tokens
 _ASKS_IN_ENGLISH = re.compile(rf"(?i)\?|\b(?:{'|'.join(ENGLISH['asks'].split())})\b")
 _ASKS_IN_ARABIC = re.compile(rf"\b(?:{'|'.join(loosen(ARABIC['asks']).split())})\b")
+_SUMS = re.compile(r"[0-9(][-+*/×÷=%()0-9., ]*[0-9)]|[-+*/×÷=]")
 _SENTENCE_END = re.compile(r"[.!]\s")
 
 
@@ -58,4 +59,12 @@ def translation_fault(english: str, arabic: str, is_question: bool) -> Reason | 
         return Reason.NUMBER_DROPPED if dropped else Reason.INVENTED_NUMBER
     if has_wrong_length(found, source):
         return Reason.WRONG_LENGTH
-    return Reason.WRONG_STEP if not is_question and has_wrong_step(normalize(arabic)) else None
+    # The source's calculations have been checked, so only one that was rewritten can be wrong.
+    arabic = normalize(arabic)
+    if (
+        not is_question
+        and _SUMS.findall(arabic) != _SUMS.findall(english)
+        and has_wrong_step(arabic)
+    ):
+        return Reason.WRONG_STEP
+    return None
