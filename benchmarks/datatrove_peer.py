@@ -16,7 +16,7 @@ from datatrove.pipeline.writers import JsonlWriter
 from datatrove.utils.logging import logger
 
 from khutwa.data_pipeline.translation.chats import chunks_of, split_conversation
-from khutwa.data_pipeline.translation.translator import PARALLEL, PROMPTS
+from khutwa.data_pipeline.translation.model import PARALLEL, PROMPTS
 
 
 def documents(source: str) -> Iterator[Document]:

@@ -1,7 +1,7 @@
 """The cost of `khutwa translate` itself, against a stand-in server on this machine.
 
-Run as `python benchmarks/translate.py [ROWS]`; it takes about three minutes. A token is counted as
-four characters. `ratio` is the CPU time of datatrove's InferenceRunner over ours, on the same chats.
+Run as `python benchmarks/translate.py [ROWS]`; it takes about three minutes. A token is four
+characters. `ratio` is the CPU time of datatrove's InferenceRunner over ours, on the same chats.
 """
 
 import json
@@ -16,8 +16,8 @@ from pathlib import Path
 from random import Random
 from types import SimpleNamespace
 from typing import Any
+from urllib.request import urlopen
 
-import urllib3
 from launching import launch
 from slot_server import respelled
 
@@ -25,10 +25,12 @@ from khutwa.data_pipeline.readers import Layout
 from khutwa.data_pipeline.translation.chat_source import ChatSource
 from khutwa.data_pipeline.translation.chats import Chats
 from khutwa.data_pipeline.translation.gsm8k import Gsm8k
+from khutwa.data_pipeline.translation.gsm8k_source import tagged
 from khutwa.data_pipeline.translation.job import Dataset, translate
+from khutwa.data_pipeline.translation.model import Model
 from khutwa.data_pipeline.translation.placement import Placement
-from khutwa.data_pipeline.translation.translator import Model
 from khutwa.data_pipeline.translation.vocabulary import ENGLISH
+from khutwa.reasoning.problem import Problem
 
 HERE = Path(__file__).parent
 KHUTWA = Path(sys.executable).with_name("khutwa")
@@ -79,11 +81,11 @@ def chat(rng: Random) -> dict[str, Any]:
 def problem(rng: Random) -> dict[str, Any]:
     own, name = Random(int(PATTERNS * rng.random() ** 2)), rng.choice(NAMES)
     a, b, c = (rng.randint(3, 400) for _ in "abc")
-    question = f"{name} has {a} {words(own, 6, 10)} and {b} {words(own, 6, 10)}. How many in {c} {words(own, 2, 5)}?"
-    thinking = f"{name} {words(own, 8, 12)}: {a} + {b} = {a + b}. So {words(own, 8, 12)}: {a + b} * {c} = {(a + b) * c}."
-    return {
-        "text": f"<question>{question}</question> <thinking>{thinking}</thinking> <answer>{(a + b) * c}</answer>"
-    }
+    one, two, three, four, five = (words(own, 5, 10) for _ in range(5))
+    question = f"{name} has {a} {one} and {b} {two}. How many in {c} {three}?"
+    answer = str((a + b) * c)
+    thinking = f"{name} {four}: {a} + {b} = {a + b}. So {five}: {a + b} * {c} = {answer}."
+    return {"text": tagged(Problem(question, thinking, answer))}
 
 
 def made(path: Path, row: Callable[[Random], dict[str, Any]], rows: int) -> Path:
@@ -147,7 +149,8 @@ def main(folder: Path, rows: int = 300) -> None:
         problems, _ = ours("gsm8k", maths, url)
     with server(0.6) as url:
         ours("chats", made(folder / f"{3 * rows}.jsonl", chat, 3 * rows), url)
-        busy = urllib3.request("GET", url.replace("/v1", "/busy")).json()["busy"]
+        with urlopen(url.replace("/v1", "/busy")) as response:
+            busy = json.load(response)["busy"]
     print(f"The last kept 256 slots of 0.6 s a chunk {busy:.1%} busy.")
     own = {
         "chats_without_http": in_process(Chats(ChatSource(str(small))), small, folder / "chats"),

@@ -10,8 +10,8 @@ import typer
 
 from khutwa.cli.flags import AsJson, Column, Hub, Server
 from khutwa.data_pipeline.readers import Layout
+from khutwa.data_pipeline.translation.model import PARALLEL, TIMEOUT, Model, Style
 from khutwa.data_pipeline.translation.placement import Executor, Placement
-from khutwa.data_pipeline.translation.translator import PARALLEL, TIMEOUT, Model, Style
 
 app = typer.Typer(help="Translate English datasets into Arabic.", no_args_is_help=True)
 say = partial(print, flush=True)

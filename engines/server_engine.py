@@ -1,13 +1,16 @@
 """Any OpenAI-compatible server: messages go to /chat/completions, and the rest to /completions."""
 
+import asyncio
+import json
 import math
 import os
-from collections.abc import Iterator, Sequence
+import random
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from http import HTTPStatus
-from typing import Any
+from typing import Any, TypeVar
 
-import urllib3
+import aiohttp
 
 from khutwa.engines.completion import (
     Completion,
@@ -21,91 +24,115 @@ from khutwa.reasoning.errors import KhutwaError
 from khutwa.reasoning.trace import CLOSE, OPEN
 
 PARALLEL = 16
-RETRY = urllib3.Retry(
-    total=5,
-    connect=2,
-    backoff_factor=0.5,
-    backoff_jitter=0.25,
-    status_forcelist=(408, 429, *range(500, 600)),
-    raise_on_status=False,
-    allowed_methods=None,
-)
-
-
-def _is_cut(choice: dict[str, Any]) -> bool:
-    return choice.get("finish_reason") == "length"
+PAUSES = (0.25, 1, 2, 4, 8)  # seconds before each retry
+CONNECT_RETRIES = 2  # so that a wrong address is reported at once
+LONGEST_PAUSE = 120  # that a server may ask for
+_PASSING = {HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS, *range(500, 600)}
+T = TypeVar("T")
 
 
 class ServerEngine:
     name = "server"
     batch = 4 * PARALLEL
 
-    def __init__(
-        self, url: str, model: str | None = None, connections: int = PARALLEL, timeout: float = 600
-    ) -> None:
+    def __init__(self, url: str, model: str | None = None, timeout: float = 600) -> None:
         """`url` ends in /v1. The model is the one that the server lists, unless named."""
         if not url.startswith(("http://", "https://")):
             raise KhutwaError(f"{url} is not a server's address, such as http://127.0.0.1:8000/v1.")
+        self.url, self.timeout = url.rstrip("/"), timeout
+        self.model = model or str(self._run(lambda s: self._call(s, "models", None, "data"))["id"])
+
+    async def connect(self, connections: int = PARALLEL) -> aiohttp.ClientSession:
         # Not OPENAI_API_KEY, which must not reach another server just because it is set.
         key = os.environ.get("KHUTWA_API_KEY")
-        headers = {"Authorization": f"Bearer {key}"} if key else {}
-        self.url = url.rstrip("/")
-        self._pool = urllib3.PoolManager(
-            maxsize=connections,
-            headers=headers,
-            retries=RETRY,
-            timeout=urllib3.Timeout(connect=10, read=timeout),
+        return aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=connections),
+            headers={"Authorization": f"Bearer {key}"} if key else {},
+            timeout=aiohttp.ClientTimeout(sock_connect=10, sock_read=self.timeout),
         )
-        self.model = model or str(self._call("models", None, "data")["id"])
 
-    def _call(self, path: str, body: dict[str, Any] | None, key: str) -> dict[str, Any]:
+    def _run(self, job: Callable[[aiohttp.ClientSession], Awaitable[T]]) -> T:
+        async def connected() -> T:
+            async with await self.connect() as session:
+                return await job(session)
+
+        with ThreadPoolExecutor(1) as pool:  # the caller's thread may have a loop, as in a notebook
+            return pool.submit(asyncio.run, connected()).result()
+
+    async def _fetch(
+        self, session: aiohttp.ClientSession, url: str, body: Any
+    ) -> tuple[int, bytes]:
+        """Backs off and retries after a time-out, a lost connection, a 429 or a 5xx."""
+        pauses = [*PAUSES]
+        while True:
+            asked = ""
+            try:
+                async with session.request("POST" if body else "GET", url, json=body) as response:
+                    if response.status not in _PASSING or not pauses:
+                        return response.status, await response.read()
+                    asked = response.headers.get("Retry-After", "")
+            except (aiohttp.ClientError, TimeoutError) as error:
+                unreached = isinstance(error, aiohttp.ClientConnectorError | aiohttp.InvalidURL)
+                if len(pauses) <= (len(PAUSES) - CONNECT_RETRIES) * unreached:
+                    raise KhutwaError(
+                        f"Cannot reach {url} ({error}). Is the server running?"
+                    ) from error
+            least = min(int(asked), LONGEST_PAUSE) if asked.isdecimal() else 0
+            await asyncio.sleep(max(pauses.pop(0) * random.uniform(0.75, 1.25), least))
+
+    async def _call(
+        self, session: aiohttp.ClientSession, path: str, body: Any, key: str
+    ) -> dict[str, Any]:
         """The first entry of the list `key` in the reply."""
-        url = f"{self.url}/{path}"
+        status, data = await self._fetch(session, url := f"{self.url}/{path}", body)
         try:
-            response = self._pool.request("POST" if body else "GET", url, json=body)
-        except urllib3.exceptions.HTTPError as error:
-            cause = getattr(error, "reason", error)
-            raise KhutwaError(f"Cannot reach {url} ({cause}). Is the server running?") from error
-        try:
-            return dict(response.json()[key][0])
+            return dict(json.loads(data)[key][0])
         except (ValueError, LookupError, TypeError) as error:
-            said = " ".join(response.data.decode(errors="replace").split())[:200]
-            kind = KhutwaError if response.status == HTTPStatus.TOO_MANY_REQUESTS else Refusal
+            said = " ".join(data.decode(errors="replace").split())[:200]
+            kind = KhutwaError if status == HTTPStatus.TOO_MANY_REQUESTS else Refusal
             raise kind(
-                f"{url} answered {response.status}: {said}. "
-                "Check --server, --model and KHUTWA_API_KEY."
+                f"{url} answered {status}: {said}. Check --server, --model and KHUTWA_API_KEY."
             ) from error
 
-    def _one(self, prompt: Prompt, sampling: Sampling, seed: int) -> Completion:
+    async def ask(
+        self, session: aiohttp.ClientSession, prompt: Prompt, sampling: Sampling, seed: int = 0
+    ) -> Completion:
         body = {
             "model": self.model,
             "max_tokens": sampling.max_tokens,
             "temperature": sampling.temperature,
             "seed": seed,
         }
-        if isinstance(prompt, Plain):
-            choice = self._call("completions", body | {"prompt": prompt}, "choices")
-            return Completion(choice.get("text") or "", None, _is_cut(choice))
-        if isinstance(prompt, str):
+        logs: list[float] = []
+        if isinstance(prompt, str) and not isinstance(prompt, Plain):
             body["messages"] = [{"role": "user", "content": prompt}]
-            choice = self._call("chat/completions", body, "choices")
+            choice = await self._call(session, "chat/completions", body, "choices")
             message = choice.get("message") or {}
             thinking = message.get("reasoning_content") or message.get("reasoning")
             lead = f"{OPEN}\n{thinking}\n{CLOSE}\n" if thinking else ""
-            return Completion(lead + (message.get("content") or ""), None, _is_cut(choice))
-        choice = self._call("completions", body | {"prompt": prompt, "logprobs": 1}, "choices")
-        scores = choice.get("logprobs") or {}  # vLLM has the first form, and llama.cpp the second
-        logs = scores.get("token_logprobs") or [t["logprob"] for t in scores.get("content", ())]
-        return Completion(choice["text"], math.exp(sum(logs)) if logs else None, _is_cut(choice))
+            text = lead + (message.get("content") or "")
+        else:
+            body |= (
+                {"prompt": prompt}
+                if isinstance(prompt, Plain)
+                else {"prompt": prompt, "logprobs": 1}
+            )
+            choice = await self._call(session, "completions", body, "choices")
+            scores = choice.get("logprobs") or {}  # vLLM has the first form, llama.cpp the second
+            logs = scores.get("token_logprobs") or [t["logprob"] for t in scores.get("content", ())]
+            text = choice.get("text") or ""
+        chance = math.exp(sum(logs)) if logs else None
+        return Completion(text, chance, cut=choice.get("finish_reason") == "length")
 
     def complete(self, prompts: Sequence[Prompt], sampling: Sampling) -> list[Completion]:
         refuse_constraint(sampling, "a server")
-        if len(prompts) == 1:
-            return [self._one(prompts[0], sampling, 0)]
-        with ThreadPoolExecutor(PARALLEL) as pool:
-            return list(
-                pool.map(self._one, prompts, [sampling] * len(prompts), range(len(prompts)))
+
+        def ask_all(session: aiohttp.ClientSession) -> Awaitable[list[Completion]]:
+            return asyncio.gather(
+                *(self.ask(session, p, sampling, n) for n, p in enumerate(prompts))
             )
+
+        return self._run(ask_all)
 
     def stream(self, prompt: Prompt, sampling: Sampling) -> Iterator[Completion]:
         yield from self.complete([prompt], sampling)

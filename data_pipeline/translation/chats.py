@@ -12,6 +12,7 @@ import pyarrow as pa
 from khutwa.data_pipeline.translation.blocks import PLACEHOLDER, Chunk, split_message
 from khutwa.data_pipeline.translation.chat_source import ChatSource
 from khutwa.data_pipeline.translation.job import PIPELINE_VERSION
+from khutwa.data_pipeline.translation.model import Model, Reply, Style
 from khutwa.data_pipeline.translation.numerals import lost_numerals
 from khutwa.data_pipeline.translation.parts import Cells, Located, Rows
 from khutwa.data_pipeline.translation.text_checks import (
@@ -21,7 +22,6 @@ from khutwa.data_pipeline.translation.text_checks import (
     measure,
     prose_fault,
 )
-from khutwa.data_pipeline.translation.translator import Model, Reply, Style
 from khutwa.reasoning.trace import CLOSE, OPEN
 
 PROSE_FIELDS = ("reasoning_content", "content")

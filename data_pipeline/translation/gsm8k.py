@@ -18,6 +18,7 @@ from khutwa.data_pipeline import named_sets, tables
 from khutwa.data_pipeline.readers import Layout
 from khutwa.data_pipeline.translation.calculations import NOTE
 from khutwa.data_pipeline.translation.gsm8k_source import read_problems, resolve, tagged
+from khutwa.data_pipeline.translation.model import Model, Reply, Style
 from khutwa.data_pipeline.translation.origin import content_hash
 from khutwa.data_pipeline.translation.parts import (
     Cells,
@@ -30,7 +31,6 @@ from khutwa.data_pipeline.translation.parts import (
 from khutwa.data_pipeline.translation.patterns import choose, pattern_numbers
 from khutwa.data_pipeline.translation.segment_checks import source_fault, translation_fault
 from khutwa.data_pipeline.translation.text_checks import Reason
-from khutwa.data_pipeline.translation.translator import Model, Reply, Style
 from khutwa.reasoning.errors import KhutwaError
 from khutwa.reasoning.files import is_hub_name, staged
 from khutwa.reasoning.problem import Problem

@@ -17,9 +17,9 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from khutwa.data_pipeline.translation.memory import has_replies
+from khutwa.data_pipeline.translation.model import Model, Style
 from khutwa.data_pipeline.translation.parts import Rows
 from khutwa.data_pipeline.translation.placement import Placement
-from khutwa.data_pipeline.translation.translator import Model, Style
 from khutwa.data_pipeline.translation.work import TALLY, Builder, Work
 from khutwa.reasoning.errors import KhutwaError
 from khutwa.reasoning.files import require_unused, staged

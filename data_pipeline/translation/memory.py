@@ -7,8 +7,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from khutwa.data_pipeline.translation.model import Reply
 from khutwa.data_pipeline.translation.text_checks import Reason
-from khutwa.data_pipeline.translation.translator import Reply
 
 
 def _key(text: str) -> bytes:

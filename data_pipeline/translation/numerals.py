@@ -56,7 +56,12 @@ _ARABIC_HINTS |= {
     word: [*hints, _DUAL_HINT] for word, hints in _hints({"part": ARABIC["two_parts"]}).items()
 }
 _STEMS = {*loosen(ARABIC["dual_stems"]).split(), *(loosen(n.singular) for n in NOUNS.values())}
-_NOT_DUALS = frozenset(loosen(ARABIC["not_duals"]).split())
+_NOT_DUALS = {*loosen(ARABIC["not_duals"]).split()} | {  # اللاعبين is mostly "the players"
+    loosen(f"{article}{noun.singular}ين")
+    for noun in NOUNS.values()
+    for article in ("ال", "لل")
+    if noun.plural.endswith(("ون", "ين"))
+}
 
 
 class Numbers(NamedTuple):

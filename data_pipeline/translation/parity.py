@@ -2,6 +2,7 @@
 
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass, replace
 from multiprocessing import get_context
 from pathlib import Path
@@ -9,8 +10,9 @@ from pathlib import Path
 from khutwa.data_pipeline.translation.chat_source import ChatSource
 from khutwa.data_pipeline.translation.chats import Chats, chunks_of, judge, split_conversation
 from khutwa.data_pipeline.translation.memory import Memory
+from khutwa.data_pipeline.translation.model import Model, Reply
 from khutwa.data_pipeline.translation.stream import Stream
-from khutwa.data_pipeline.translation.translator import Model, Reply, Translator
+from khutwa.data_pipeline.translation.translators import translator_for
 from khutwa.reasoning.errors import KhutwaError
 
 DIVERGED = (
@@ -58,8 +60,9 @@ def sample_chunks(source: ChatSource, count: int) -> list[str]:
 
 
 def _translate(model: Model, texts: list[str]) -> list[Reply]:
-    stream = Stream(Translator(model), Memory(), lambda _, reply: reply, retry=False)
-    return next(stream.translate([(None, texts)]))[1]
+    with closing(translator_for(model)) as translator, closing(Memory()) as memory:
+        stream = Stream(translator, memory, lambda _, reply: reply, retry=False)
+        return next(stream.translate([(None, texts)]))[1]
 
 
 def _replies(model: Model, texts: list[str]) -> list[Reply]:

@@ -12,9 +12,10 @@ from typing import Any, Protocol
 import pyarrow as pa
 
 from khutwa.data_pipeline.translation.memory import Memory
+from khutwa.data_pipeline.translation.model import Model, Reply
 from khutwa.data_pipeline.translation.parts import Cells, Located, Rows, new_writer, write_rows
 from khutwa.data_pipeline.translation.stream import Stream
-from khutwa.data_pipeline.translation.translator import Model, Reply, Translator
+from khutwa.data_pipeline.translation.translators import translator_for
 from khutwa.reasoning.files import staged
 
 TALLY = b"khutwa.tally"  # in a part's metadata: its counts for the dataset card
@@ -64,8 +65,11 @@ class Work:
                 state, texts = builder.prepare(row)
                 yield (row.row_id // size, state), texts
 
-        with closing(Memory(self.folder / f"replies-{machine}.sqlite")) as memory:
-            stream = Stream(Translator(self.model), memory, builder.judge, builder.retries)
+        with (
+            closing(Memory(self.folder / f"replies-{machine}.sqlite")) as memory,
+            closing(translator_for(self.model)) as translator,
+        ):
+            stream = Stream(translator, memory, builder.judge, builder.retries)
             for part, rows in groupby(stream.translate(prepared()), lambda row: row[0][0]):
                 self._save(part, (builder.finish(state, verdicts) for (_, state), verdicts in rows))
 

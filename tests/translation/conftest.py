@@ -72,8 +72,7 @@ class Server(ThreadingHTTPServer):
 
 @pytest.fixture
 def server(monkeypatch):
-    quick = server_engine.RETRY.new(backoff_factor=0.002, backoff_jitter=0)
-    monkeypatch.setattr(server_engine, "RETRY", quick)
+    monkeypatch.setattr(server_engine, "PAUSES", [pause / 200 for pause in server_engine.PAUSES])
     with Server() as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server

@@ -1,18 +1,16 @@
-"""A model as a translator: its prompt, its engine, and whose fault a failed request is."""
+"""A model as a translator: its name, its prompt and its replies."""
 
 import importlib.util
 import re
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
 from khutwa.data_pipeline.translation.text_checks import Reason
-from khutwa.engines.completion import Completion, Engine, Plain, Refusal, Sampling
-from khutwa.engines.server_engine import ServerEngine
-from khutwa.engines.vllm_engine import VllmEngine
+from khutwa.engines.completion import Completion, Plain, Sampling
 from khutwa.reasoning.errors import KhutwaError
 from khutwa.reasoning.trace import CLOSE, OPEN
 
@@ -20,11 +18,6 @@ PROMPTS = tomllib.loads(Path(__file__).with_name("prompts.toml").read_text("utf-
 PARALLEL = 320  # more than a server's usual 256 slots, so that none waits for us
 TIMEOUT = 600
 MAX_TOKENS = 1280  # with the longest prompt, it fits Seed-X's context
-CONTEXTS = {
-    "seed-x": 2048,
-    "chat": 4096,
-}  # vLLM would else reserve memory for the model's whole one
-_PROBE = "Good morning."
 _TAKES_CHAT = re.compile(
     r"instruct|chat|\bit\b|qwen|gemma|gemini|llama|gpt|mistral|claude|aya|command|phi|deepseek|allam|jais"
 )
@@ -52,6 +45,8 @@ class Model:
 
     def settled(self, usual_name: str, usual_style: Style) -> "Model":
         if self.server:
+            from khutwa.engines.server_engine import ServerEngine  # aiohttp would slow --help
+
             name = ServerEngine(self.server, self.name, timeout=self.timeout).model
         elif importlib.util.find_spec("vllm"):
             name = self.name or usual_name
@@ -75,53 +70,19 @@ class Model:
     def prompt_version(self) -> str:
         return f"{self.style}-{PROMPTS['version']}"
 
-
-class Translator:
-    def __init__(self, model: Model) -> None:
-        self._prompts, self._plain = PROMPTS[str(model.style)], model.style == Style.SEED_X
-        self._answered = 0
-        self._engine: Engine
-        if model.server:
-            self._engine = ServerEngine(model.server, model.name, model.parallel, model.timeout)
-            self.threads, self.batch = model.parallel, 1
-        else:
-            self._engine = VllmEngine(str(model.name), max_model_len=CONTEXTS[str(model.style)])
-            self.threads, self.batch = 1, self._engine.batch
-
-    def _send(self, requests: Sequence[tuple[str, bool]]) -> list[Reply]:
-        texts = [
-            self._prompts["again" if again and not self._plain else "first"].format(text=text)
-            for text, again in requests
-        ]
-        room = min(MAX_TOKENS, 64 + 2 * max(len(text) for text, _ in requests))  # a loop fills it
-        completions = self._engine.complete(
-            [*map(Plain, texts)] if self._plain else texts, Sampling(room)
-        )
-        self._answered += 1
-        return [*map(_reply, completions)]
-
-    def translate(self, requests: Sequence[tuple[str, bool]]) -> list[Reply]:
-        """Each request is a text, and whether it has failed before.
-
-        The engine backs off and retries. After that, a text is at fault only if the server twice
-        refuses it and takes another; and the server is dead only if it has answered no thread.
-        """
-        refusals = 0
-        while refusals < 2:
-            before = self._answered
-            try:
-                try:
-                    return self._send(requests)
-                except Refusal:
-                    self._send([(_PROBE, False)])
-                    refusals += 1
-            except KhutwaError:
-                if self._answered == before:
-                    raise
-        return [Reply("", Reason.REFUSED)] * len(requests)
+    def ask(self, text: str, again: bool) -> str:
+        """The prompt for a text, which may have failed before."""
+        prompts = PROMPTS[str(self.style)]
+        prompt: str = prompts.get("again" if again else "first", prompts["first"]).format(text=text)
+        return Plain(prompt) if self.style == Style.SEED_X else prompt
 
 
-def _reply(completion: Completion) -> Reply:
+def sampling(texts: Iterable[str]) -> Sampling:
+    """Greedy, with room for any translation but not for a long loop."""
+    return Sampling(min(MAX_TOKENS, 64 + 2 * max(map(len, texts))))
+
+
+def read_completion(completion: Completion) -> Reply:
     text = (
         completion.text.encode(errors="replace").decode().strip()
     )  # JSON may hold half a character
