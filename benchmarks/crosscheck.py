@@ -18,7 +18,7 @@ import yaml
 
 from khutwa.data_pipeline.sources import load_source
 from khutwa.eval.scoring import Sample, score
-from khutwa.model.location import SHIPPED
+from khutwa.model.export import export_hf
 from khutwa.model.solver import Solver
 from khutwa.reasoning.answers import final_answer, is_correct
 from khutwa.reasoning.errors import short_errors
@@ -50,7 +50,8 @@ def harness(samples: list[Sample]) -> list[dict[str, Any]]:
             "metric_list": gsm8k["metric_list"],
             "filter_list": [f for f in gsm8k["filter_list"] if f["name"] == "flexible-extract"],
         }
-        model = {"pretrained": str(SHIPPED), "dtype": "float32"}
+        export_hf(None, stock := Path(folder, "model"))
+        model = {"pretrained": str(stock), "dtype": "float32"}
         done = lm_eval.simple_evaluate(
             "hf", model, [task], batch_size=16, device="cpu", apply_chat_template=True
         )

@@ -217,6 +217,7 @@ def space(
 
 class Format(StrEnum):
     HF = "hf"
+    INT8 = "int8"
     GGUF = "gguf"
     SPACE = "space"
 
@@ -228,11 +229,14 @@ def export(
     model: Annotated[str | None, typer.Option(help="A checkpoint; else the shipped one.")] = None,
     push: Annotated[str | None, typer.Option(help="Also upload it to this hub repository.")] = None,
 ) -> None:
-    """Write a stock checkpoint with its card, a GGUF file, or a Space folder."""
+    """Write a stock checkpoint with its card, int8 shards, a GGUF file, or a Space folder."""
     from khutwa.model import export
     from khutwa.space.export import export_space
 
-    {"hf": export.export_hf, "gguf": export.export_gguf, "space": export_space}[kind](model, out)
+    if kind in (Format.HF, Format.INT8):
+        export.export_hf(model, out, packed=kind == Format.INT8)
+    else:
+        (export.export_gguf if kind == Format.GGUF else export_space)(model, out)
     print(f"Wrote {out}.")
     if push:
         print(f"Uploaded it to {export.push(out, push, space=kind == Format.SPACE)}.")

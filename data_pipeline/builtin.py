@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
+from fractions import Fraction
 from functools import cache
 from itertools import islice, product
 from pathlib import Path
@@ -20,6 +21,7 @@ from khutwa.data_pipeline.variation.slips import with_slips
 from khutwa.data_pipeline.variation.varied import Varied
 from khutwa.reasoning.arithmetic import leaves, parse_expression
 from khutwa.reasoning.files import require_new_file, staged
+from khutwa.reasoning.numbers import written
 from khutwa.reasoning.problem import Decline, Problem, find_fault
 from khutwa.reasoning.steps import find_steps
 
@@ -33,6 +35,7 @@ SETS = (
     "unanswerable",
     "scratchpad",
     "arithmetic",
+    "decimals",
 )
 TEST_ROWS = 400
 # Problems that differ in a word stand together in a file, so they are held out in runs.
@@ -75,15 +78,22 @@ def _scratchpad_problem(question: Question) -> Problem:
     )
 
 
-def _arithmetic_rows() -> Iterator[Row]:
-    """25 of each operation at each width; a division is exact, by up to three digits."""
-    rng, kinds = Random("arithmetic"), product(range(1, 7), "+-×÷", range(25))
+def _arithmetic_rows(name: str) -> Iterator[Row]:
+    """25 of each operation at each width; a division is exact, by up to three digits.
+
+    In `decimals`, each operand has its point moved by up to three places, and one by at least one.
+    """
+    rng, kinds = Random(name), product(range(1, 7), "+-×÷", range(25))
     for number, (digits, symbol, _) in enumerate(kinds, 1):
         left, right = sorted(rng.randrange(10 ** (digits - 1), 10**digits) for _ in "ab")[::-1]
         if symbol == "÷":
             right = int(str(right)[: (digits + 1) // 2])
             left -= left % right
-        text = f"{left} {symbol} {right}"
+        places = [0, 0]
+        if name == "decimals":
+            places = rng.sample([rng.randint(least, min(digits, 3)) for least in (0, 1)], 2)
+        operands = (Fraction(value, 10**n) for value, n in zip((left, right), places, strict=True))
+        text = f" {symbol} ".join(written(operand).text for operand in operands)
         problem = Problem(f"{text} =", *work_out(parse_expression(text)))
         yield Row(number, problem, None, group=f"{digits}-digit")
 
@@ -104,8 +114,8 @@ def _test_problems(name: str) -> Iterable[Problem]:
 
 def named_set(name: str) -> ProblemSet:
     """One of `SETS`; docs/data.md says what each holds."""
-    if name == "arithmetic":
-        return ProblemSet(name, list(_arithmetic_rows()))
+    if name in ("arithmetic", "decimals"):
+        return ProblemSet(name, list(_arithmetic_rows(name)))
     if name == "builtin":
         rows = [(problem, find_fault(problem)) for side in word_problems() for problem in side]
     else:

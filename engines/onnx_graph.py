@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
-BLOCK = 64  # weights that share a scale; activations are rounded in the same blocks, row by row
+from khutwa.engines.int8 import BLOCK, quantise
+
 _RUNTIME = "com.microsoft"
 
 
@@ -37,9 +38,9 @@ class _Graph:
     def linear(self, x: str, name: str) -> str:
         weight = self.weights[f"{name}.weight"]
         rows, columns = weight.shape
-        blocks = np.pad(weight, ((0, 0), (0, -columns % BLOCK))).reshape(rows, -1, BLOCK)
-        scales = np.maximum(np.abs(blocks).max(-1), 1e-12) / 127
-        levels = (np.rint(blocks / scales[..., None]) + 128).astype(np.uint8)
+        signed, scales = quantise(weight, np.float32)
+        levels = signed.view(np.uint8) ^ 128  # the operator's zero is 128
+        # At accuracy level 4, activations are rounded in the same blocks, row by row.
         sizes = {"K": columns, "N": rows, "bits": 8, "block_size": BLOCK, "accuracy_level": 4}
         inputs = x, self.constant(levels), self.constant(scales)
         return self.op("MatMulNBits", *inputs, domain=_RUNTIME, **sizes)

@@ -14,6 +14,7 @@ from khutwa.model.location import (
     read_weights,
     reading,
 )
+from khutwa.model.shards import is_packed
 from khutwa.model.tokenizer import Tokenizer
 from khutwa.reasoning.errors import KhutwaError
 from khutwa.reasoning.files import is_hub_name
@@ -66,6 +67,23 @@ def for_many(name: EngineName) -> EngineName:
     return name
 
 
+def _outside(model: str, name: EngineName) -> Engine:
+    """An engine that loads the model itself."""
+    if name == EngineName.ONNX:
+        raise KhutwaError("The onnx engine runs Khutwa checkpoints only. Leave out --engine.")
+    if name != EngineName.VLLM:
+        from khutwa.engines.transformers_engine import hub_engine
+
+        return hub_engine(model)
+    if is_packed(Path(model)):
+        raise KhutwaError(
+            "vLLM cannot read int8 shards. Give it the folder from `khutwa export hf`."
+        )
+    from khutwa.engines.vllm_engine import VllmEngine
+
+    return VllmEngine(model)
+
+
 def load_engine(model: str | Path | None, name: EngineName, server: str | None) -> Loaded:
     """`model` is a Khutwa checkpoint, another maker's model, or a name that `server` knows."""
     folder = own_checkpoint(model) if model or not server else None
@@ -74,20 +92,10 @@ def load_engine(model: str | Path | None, name: EngineName, server: str | None) 
         from khutwa.engines.server_engine import ServerEngine
 
         engine = ServerEngine(server, str(model) if model and not folder else None)
-    elif not folder and not _is_foreign(str(model)):
-        return _own(find_checkpoint(model), name)  # which says what is wrong
-    elif name == EngineName.VLLM:
-        from khutwa.engines.vllm_engine import VllmEngine
-
-        engine = VllmEngine(str(folder or model))
-    elif folder:
-        return _own(folder, name)
-    elif name == EngineName.ONNX:
-        raise KhutwaError("The onnx engine runs Khutwa checkpoints only. Leave out --engine.")
+    elif name == EngineName.VLLM if folder else _is_foreign(str(model)):
+        engine = _outside(str(folder or model), name)
     else:
-        from khutwa.engines.transformers_engine import hub_engine
-
-        engine = hub_engine(str(model))
+        return _own(folder or find_checkpoint(model), name)  # which says what is wrong
     if not folder:
         return Loaded(engine)
     return Loaded(engine, Tokenizer.load(folder), read_config(folder)["max_position_embeddings"])

@@ -1,16 +1,18 @@
-"""A checkpoint with its model card, or as GGUF, and sending either to the hub."""
+"""A checkpoint with its model card, as int8 shards or as GGUF, and sending one to the hub."""
 
 import json
 import shutil
 from pathlib import Path
 
 import jinja2
+from safetensors.numpy import save_file
 
 from khutwa.model.location import find_checkpoint, read_config, read_weights
+from khutwa.model.shards import PATTERN, is_packed, write_shards
 from khutwa.reasoning.errors import KhutwaError
 from khutwa.reasoning.files import require_new_file, require_unused, staged
 
-_FILES = ("config.json", "generation_config.json", "model.safetensors", "tokenizer*", "README.md")
+_FILES: tuple[str, ...] = ("config.json", "generation_config.json", "tokenizer*", "README.md")
 
 
 def _card(folder: Path) -> str:
@@ -26,20 +28,30 @@ def _card(folder: Path) -> str:
     )
 
 
-def copy_checkpoint(folder: Path, out: Path) -> None:
-    """With its own model card if it has one, and else one made from its run."""
+def copy_checkpoint(folder: Path, out: Path, packed: bool | None = None) -> None:
+    """With its own model card if it has one, and else one made from its run.
+
+    Its weights are int8 shards if `packed`, one stock file if not, and as they are if None.
+    """
     card = _card(folder)  # which also finds any damage
     out.mkdir(parents=True)
     (out / "README.md").write_text(card, "utf-8")
-    for file in (file for pattern in _FILES for file in folder.glob(pattern)):
+    patterns = _FILES
+    if packed in (None, is_packed(folder)):
+        patterns += (PATTERN if is_packed(folder) else "model.safetensors",)
+    elif packed:
+        write_shards(read_weights(folder), out)
+    else:
+        save_file(read_weights(folder), out / "model.safetensors", {"format": "pt"})
+    for file in (file for pattern in patterns for file in folder.glob(pattern)):
         shutil.copyfile(file, out / file.name)
 
 
-def export_hf(model: str | None, out: Path) -> None:
+def export_hf(model: str | None, out: Path, packed: bool = False) -> None:
     require_unused(out)
     folder = find_checkpoint(model)
     with staged(out) as draft:
-        copy_checkpoint(folder, draft)
+        copy_checkpoint(folder, draft, packed)
 
 
 def export_gguf(model: str | None, out: Path) -> None:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
+from khutwa.model.shards import is_packed, read_shards
 from khutwa.model.tokenizer import ASSISTANT, FILE, Tokenizer
 from khutwa.reasoning.errors import KhutwaError
 
@@ -51,4 +52,4 @@ def read_config(folder: Path) -> dict[str, Any]:
 
 def read_weights(folder: Path) -> dict[str, NDArray[Any]]:
     with reading(folder):
-        return load_file(folder / "model.safetensors")
+        return read_shards(folder) if is_packed(folder) else load_file(folder / "model.safetensors")

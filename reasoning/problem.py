@@ -54,7 +54,9 @@ def solution_fault(thinking: str, answer: str) -> Fault | None:
         return Fault.NO_STEPS
     if not all(map(is_right, steps)):
         return Fault.WRONG_STEP
-    value = parse_number(answer)
-    if not any(same_answer(value, end.value) for end in steps[-1].ends):
+    value, last = parse_number(answer), steps[-1]
+    if last.approximate and value is not None and same_answer(last.result.value, value):
+        return None  # as when 201.9998 is rounded to a whole 202
+    if not any(same_answer(value, end.value) for end in last.ends):
         return Fault.WRONG_ANSWER
     return None

@@ -86,6 +86,15 @@ def toy_run(tmp_path_factory, toy_recipe):
 
 
 @pytest.fixture(scope="session")
+def stock(tmp_path_factory):
+    """The shipped weights as a stock checkpoint, whether or not they ship as int8."""
+    from khutwa.model.export import export_hf
+
+    export_hf(None, out := tmp_path_factory.mktemp("stock") / "model")
+    return out
+
+
+@pytest.fixture(scope="session")
 def solver():
     from khutwa.model.solver import Solver
 

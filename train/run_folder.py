@@ -151,6 +151,10 @@ class RunFolder:
             (self.path / "checkpoints").rmdir()
         (self.path / "run.json").unlink()
 
+    def reschedule(self, recipe: Recipe) -> None:
+        """Only for a schedule whose learning rates so far are those that the run has had."""
+        self._write({**(self.record() or {}), "recipe": asdict(recipe)})
+
     def mark_finished(self) -> None:
         self._write({**(self.record() or {}), "finished": True})
 

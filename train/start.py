@@ -14,6 +14,7 @@ from khutwa.data_pipeline.variation.word_noise import WordNoise
 from khutwa.model.checkpoint import load_checkpoint
 from khutwa.model.decoder import new_decoder
 from khutwa.model.location import find_checkpoint
+from khutwa.model.shape import Shape
 from khutwa.model.tokenizer import Tokenizer
 from khutwa.model.tokenizer_files import save_tokenizer
 from khutwa.reasoning.errors import KhutwaError
@@ -25,6 +26,7 @@ from khutwa.train.run_folder import RunFolder
 from khutwa.train.samples import Encoder
 
 Say = Callable[[str], None]
+FORMAT_1_SHIPPED = Shape(6, 192, 512, 3, 3, 1024)  # its checkpoints do not record their shape
 ROW_MARGIN = 1.2  # new numbers and split tokens lengthen an example
 
 
@@ -56,6 +58,8 @@ def set_up(
             )
         if state and "config" in state:  # `init` may have changed since, as shipped weights do
             decoder = Qwen3ForCausalLM(Qwen3Config.from_dict(json.loads(state["config"])))
+        elif state and recipe.init == "shipped":
+            decoder = new_decoder(FORMAT_1_SHIPPED, tokenizer, recipe.seed)
         else:
             decoder = init[0] if init else new_decoder(recipe, tokenizer, recipe.seed)
         context = decoder.config.max_position_embeddings

@@ -53,7 +53,7 @@ def test_another_makers_model_is_prompted_through_its_own_template(tmp_path):
         solver.solve("1" * 70)
 
 
-def test_vllm_is_given_our_own_token_ids_and_a_limit(monkeypatch, solver):
+def test_vllm_is_given_our_own_token_ids_and_a_limit(monkeypatch, solver, stock):
     calls = []
 
     def generate(prompts, settings, use_tqdm):
@@ -68,7 +68,7 @@ def test_vllm_is_given_our_own_token_ids_and_a_limit(monkeypatch, solver):
     )
     monkeypatch.setitem(sys.modules, "vllm", fake)
     monkeypatch.setenv("VLLM_NO_USAGE_STATS", "1")
-    assert Solver.load(engine="vllm").solve("3 + 4").answer == "7"
+    assert Solver.load(stock, engine="vllm").solve("3 + 4").answer == "7"
     ids = solver.prompt("3 + 4")
     limit = solver.context - len(ids)
     assert calls == [

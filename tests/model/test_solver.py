@@ -4,7 +4,8 @@ import pytest
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from khutwa.model.location import SHIPPED
+from khutwa.data_pipeline import builtin
+from khutwa.eval.scoring import accuracy, score
 from khutwa.model.solver import EmptyQuestion, LongQuestion, Solver, vote
 from khutwa.reasoning.errors import KhutwaError
 from khutwa.reasoning.reply import read_reply
@@ -23,13 +24,21 @@ def test_the_shipped_weights_solve_the_chats_examples(solver, question, answer):
     assert (reply.answer, reply.checked) == (answer, True)
 
 
-def test_a_batch_a_stream_and_stock_generate_agree():
+@pytest.mark.parametrize(
+    ("name", "every", "least"),
+    [("one-step-unseen", 4, 0.75), ("builtin-unseen", 8, 0.35), ("scratchpad", 50, 0.7)],
+)
+def test_the_shipped_weights_still_solve_a_fixed_set(solver, name, every, least):
+    assert accuracy(score(solver, builtin.named_set(name).problems[::every])) >= least
+
+
+def test_a_batch_a_stream_and_stock_generate_agree(stock):
     solver = Solver.load(engine="transformers")
     questions = list(SOLVED)
     batched = dict(solver.solve_all(questions))
     model, auto = (
-        AutoModelForCausalLM.from_pretrained(SHIPPED),
-        AutoTokenizer.from_pretrained(SHIPPED),
+        AutoModelForCausalLM.from_pretrained(stock),
+        AutoTokenizer.from_pretrained(stock),
     )
     for index, question in enumerate(questions):
         chat = [{"role": "user", "content": question}]

@@ -71,14 +71,14 @@ def samples(solver, mix):
     return [whole.encode(next(examples), Random(0)) for _ in range(6)]
 
 
-def test_packed_logits_and_loss_equal_the_stock_models_on_each_sample_alone(solver, samples):
-    stock, ours = (
-        AutoModelForCausalLM.from_pretrained(SHIPPED),
+def test_packed_logits_and_loss_equal_the_stock_models_on_each_sample_alone(stock, samples):
+    plain, ours = (
+        AutoModelForCausalLM.from_pretrained(stock),
         PackedLoss(load_checkpoint(SHIPPED)[0], Mode()),
     )
     packed = stack([samples[:3], samples[3:]], 512)
     with torch.no_grad():
-        alone = torch.cat([stock(torch.tensor([sample.ids])).logits[0] for sample in samples])
+        alone = torch.cat([plain(torch.tensor([sample.ids])).logits[0] for sample in samples])
         torch.testing.assert_close(
             ours.logits(packed)[packed.samples > 0], alone, atol=1e-3, rtol=0
         )
@@ -107,7 +107,7 @@ def test_the_gpu_path_gives_the_plain_gradient(samples):
     batch = stack([samples[:3], samples[3:]], 512)
     batch, gradients = batch._make(part.cuda() for part in batch), []
     for mode in (Mode(torch.bfloat16, compile=True, flex=True), Mode()):
-        decoder = AutoModelForCausalLM.from_pretrained(SHIPPED).cuda()
+        decoder = load_checkpoint(SHIPPED)[0].cuda()
         PackedLoss(decoder, mode)(batch).backward()
         gradients.append(torch.cat([each.grad.flatten() for each in decoder.parameters()]))
     assert torch.cosine_similarity(*gradients, dim=0) > 0.98

@@ -106,10 +106,10 @@ def test_a_changed_tokenizer_is_refused(recipe, tmp_path):
         train(recipe, tmp_path)
 
 
-def test_a_run_outlives_the_weights_that_it_began_from(recipe, toy_run, tmp_path):
+def test_a_run_outlives_the_weights_that_it_began_from(recipe, toy_run, stock, tmp_path):
     shutil.copytree(toy_run / "model", start := tmp_path / "start")
     train(recipe := replace(recipe, init=str(start)), tmp_path / "run", max_steps=1)
-    shutil.copytree(SHIPPED, start, dirs_exist_ok=True)
+    shutil.copytree(stock, start, dirs_exist_ok=True)
     train(recipe, tmp_path / "run", max_steps=2)
     assert load_checkpoint(tmp_path / "run/model")[0].config.hidden_size == recipe.width
 
@@ -119,6 +119,7 @@ def test_a_run_of_format_1_goes_on_with_its_own_recipe(recipe, tmp_path, capsys)
     record = json.loads((tmp_path / "run.json").read_text())
     for key in (
         "composer_weight",
+        "drill_weight",
         "declines_weight",
         "composed_steps",
         "reword",
@@ -137,6 +138,30 @@ def test_a_run_of_format_1_goes_on_with_its_own_recipe(recipe, tmp_path, capsys)
     train(later, tmp_path)
     train(later, tmp_path)
     assert "is finished" in capsys.readouterr().out
+
+
+def test_a_run_of_format_2_goes_on_without_drills(recipe, tmp_path):
+    train(recipe, tmp_path, max_steps=2)
+    record = json.loads((tmp_path / "run.json").read_text())
+    del record["recipe"]["drill_weight"]
+    (tmp_path / "run.json").write_text(json.dumps(record | {"format": 2, "built_in": "older"}))
+    train(replace(recipe, drill_weight=1.0), tmp_path)  # as if that were this release's default
+    record = json.loads((tmp_path / "run.json").read_text())
+    assert (record["format"], record["finished"], record["recipe"]["drill_weight"]) == (3, True, 0)
+
+
+def test_a_format_1_fine_tune_outlives_the_shipped_shape(recipe, toy_run, tmp_path, monkeypatch):
+    shape = {"layers": 6, "width": 192, "feed_forward": 512, "heads": 3, "kv_heads": 3}
+    train(replace(recipe, **shape, context=1024), tmp_path / "old", max_steps=1)
+    monkeypatch.setattr("khutwa.model.location.SHIPPED", tmp_path / "old/model")
+    train(recipe := replace(recipe, init="shipped"), run := tmp_path / "run", max_steps=1)
+    state = torch.load(file := next((run / "checkpoints").iterdir()))
+    torch.save(
+        {key: value for key, value in state.items() if key not in ("config", "tokenizer")}, file
+    )
+    monkeypatch.setattr("khutwa.model.location.SHIPPED", toy_run / "model")
+    train(recipe, run, max_steps=2)
+    assert load_checkpoint(run / "model")[0].config.hidden_size == 192
 
 
 def test_a_loss_that_is_not_finite_spoils_no_checkpoint(recipe, tmp_path):
