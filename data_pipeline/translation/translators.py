@@ -26,9 +26,6 @@ class Request(NamedTuple):
     again: bool = False  # it has failed before
 
 
-PROBE = Request("Good morning.")
-
-
 class Translator(Protocol):
     @property
     def ahead(self) -> int:
@@ -76,6 +73,7 @@ class ServerTranslator:
         self._done: list[asyncio.Task[Reply]] = []
         self._recent: deque[float] = deque()  # when the replies of the last RAMP_SECONDS came
         self._answered, self._receiving = 0, True
+        self._probe = Request("Good morning.")  # until there is one that it is known to take
 
     def send(self, request: Request) -> None:
         self._queue.append(request)
@@ -107,7 +105,7 @@ class ServerTranslator:
     async def _ask(self, request: Request) -> Reply:
         prompt = self._model.ask(*request)
         completion = await self._engine.ask(self._session, prompt, sampling([request.text]))
-        self._answered += 1
+        self._answered, self._probe = self._answered + 1, request
         self._recent.append(time.monotonic())
         return read_completion(completion)
 
@@ -124,7 +122,7 @@ class ServerTranslator:
                 try:
                     return await self._ask(request)
                 except Refusal:
-                    await self._ask(PROBE)
+                    await self._ask(self._probe)
                     refusals += 1
             except KhutwaError:
                 if self._answered == before:
