@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import jinja2
-from safetensors.numpy import save_file
+from safetensors.numpy import save
 
 from khutwa.model.location import find_checkpoint, read_config, read_weights
 from khutwa.model.shards import PATTERN, is_packed, write_shards
@@ -42,7 +42,7 @@ def copy_checkpoint(folder: Path, out: Path, packed: bool | None = None) -> None
     elif packed:
         write_shards(read_weights(folder), out)
     else:
-        save_file(read_weights(folder), out / "model.safetensors", {"format": "pt"})
+        (out / "model.safetensors").write_bytes(save(read_weights(folder), {"format": "pt"}))
     for file in (file for pattern in patterns for file in folder.glob(pattern)):
         shutil.copyfile(file, out / file.name)
 

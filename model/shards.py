@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file, save
 
 from khutwa.engines.int8 import quantise, restore
 
@@ -34,7 +34,8 @@ def write_shards(weights: Weights, folder: Path) -> None:
         shards[-1] |= packed
     for number, shard in enumerate(shards, 1):
         name = f"int8-{number:02}-of-{len(shards):02}.safetensors"
-        save_file(shard, folder / name, {"khutwa_int8": FORMAT})
+        # Not save_file, which leaves a file that only its owner can read.
+        (folder / name).write_bytes(save(shard, {"khutwa_int8": FORMAT}))
 
 
 def read_shards(folder: Path) -> Weights:
