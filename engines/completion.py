@@ -20,6 +20,10 @@ class Refusal(KhutwaError):
     """A server answered, but with no completion. The prompt may be the cause."""
 
 
+class Busy(KhutwaError):
+    """A server goes on answering 429."""
+
+
 class EngineName(StrEnum):
     AUTO = "auto"  # onnx where it can run the model, else transformers
     ONNX = "onnx"

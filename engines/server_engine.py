@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 import aiohttp
 
 from khutwa.engines.completion import (
+    Busy,
     Completion,
     Plain,
     Prompt,
@@ -89,7 +90,7 @@ class ServerEngine:
             return dict(json.loads(data)[key][0])
         except (ValueError, LookupError, TypeError) as error:
             said = " ".join(data.decode(errors="replace").split())[:200]
-            kind = KhutwaError if status == HTTPStatus.TOO_MANY_REQUESTS else Refusal
+            kind = Busy if status == HTTPStatus.TOO_MANY_REQUESTS else Refusal
             raise kind(
                 f"{url} answered {status}: {said}. Check --server, --model and KHUTWA_API_KEY."
             ) from error

@@ -16,32 +16,50 @@ for _ in range(8):
 
 _THINK = re.compile(f"({OPEN}|{CLOSE})")
 _ROW = r"[^\n|]*+\|[^\n]*+"
-# These end a chunk. Each begins at a line break, which the text is given in front.
+_WORDS = r"\b[A-Za-z]{2,}+,? [a-z]++,? [a-z]{2,}+,? [a-z]"  # four in a row are prose
+_END = r"[ \t\r]*+(?=\n|\Z)"
+_DISPLAY = (  # an opening with no end in reach is ordinary text
+    r"\$\$\$[^$\n]{1,400}\$\$\$|\$\$[^`]{1,4000}?\$\$|\\\[[^`]{1,4000}?\\\]"
+    r"|\\begin\{(?P<environment>[\w*]+)\}[^`]{0,8000}?\\end\{(?P=environment)\}"
+)
+_CODE_LINES = (  # outside any fence
+    r"[ \t]*+(?:(?:def|class) \w+[(:]|#include\b|using namespace |from [\w.]+ import )",
+    rf"[ \t]*+import [\w.]+{_END}",
+    rf"[ \t]*+(?:for|while|if|elif|else|try|except)\b(?=[^\n]*:{_END}\n(?: {{2}}|\t))",
+    rf"(?![^\n]*?(?:{_WORDS}|[$\\]))(?:"
+    rf"(?=[^\n]*[=()<\[])[^\n]*[;{{]{_END}|[ \t]*+[{{}}];?{_END}"
+    rf"|(?: {{4}}|\t)[ \t]*+(?![-*+] |\d+\. |[A-Z][a-z]++[ :,])(?![^\n]*\.{_END})"
+    r"(?:[^\n]*?[=(\[;]|(?:return|break|continue|pass)\b))",
+    r"(?: {4}|\t)[ \t]*+(?:# |// )",
+)
+# These end a chunk. Most begin at a line break, which the text is given in front.
 _BLOCK = re.compile(
     "|".join(
         (
+            f"(?P<maths>{_DISPLAY})",  # passed over, so that no line of it is taken for code
             # A fence that is never closed runs to the end of the thinking, or of the message.
-            r"\n[ \t>]*+(?:(?:[-*+]|\d+\.) +)?(?P<fence>`{3,}+(?![^\n]*`)|~{3,}+)[^\n]*+"
-            r"(?s:.*?(?P=fence)[`~]*+(?=[ \t\r]*+(?:\n|\Z))|.*)",
-            r"(?:\n[ \t]*+\|[^\n]*\|[ \t\r]*+(?=\n|\Z)){2,}",
+            r"(?:\n[ \t>]*+(?:(?:[-*+]|\d+\.) +)?| (?=```\w+\r?\n))"
+            r"(?P<fence>`{3,}+(?![^\n]*`)|~{3,}+)[^\n]*+"
+            rf"(?s:.*?(?:\n[ \t]*+(?P=fence)[`~]*+(?!\w)|(?P=fence)[`~]*+(?={_END}))|.*)",
+            r"\[asy\](?s:.{0,8000}?)\[/asy\]",
+            rf"(?:\n[ \t]*+\|[^\n]*\|{_END}){{2,}}",
             # A table with no outer bars.
             rf"\n{_ROW}\n[ :]*+-++[ :]*+\|[-|: \r]++(?=\n)(?:\n{_ROW})*",
-            # Indented code, told from the text under a list item by its signs.
-            r"\n\r?(?=\n(?: {4}|\t)[ \t]*+(?![-*+] |\d+\. )"
-            r"[^\n]*?(?:[;{}:)\]]|[\w\]] ?= ?[^\n.]*)\r?(?:\n|\Z))"
-            r"(?:\n(?: {4}|\t)[^\n]*+)++",
+            rf"\n(?:{'|'.join(_CODE_LINES)})[^\n]*+",
         )
     )
 )
-# These are masked where they stand. An opening with no end in reach is ordinary text.
+_NO_WORD = r"\b(?:[a-z]{3,}|or|to|is|of|in|on|at|if|so|by)\b(?![(_^\[])"
+# These are masked where they stand.
 _SPANS = (
     r"```(?s:.{1,4000}?)```|``[^\n]{1,400}?``|`[^`\n]{1,400}`",
-    r"\$\$(?s:.{1,4000}?)\$\$",
-    r"\\\[(?s:.{1,4000}?)\\\]|\\\((?s:.{1,1000}?)\\\)",
-    r"\\begin\{(?P<environment>[\w*]+)\}(?s:.{0,8000}?)\\end\{(?P=environment)\}",
-    # Maths between dollars, but not "$5 and $6", "$5-$6" or "5$ or 6$".
-    r"\$(?<![0-9]\$)(?![\s$])(?![0-9][0-9,.]* [a-z]{2,} )[^$\n]{1,400}(?<!\s)\$(?![0-9])",
-    r"\$ (?=[^$\n]*?[\\^_=]|\w \$)[^$\n]{1,400} \$(?![0-9])",
+    _DISPLAY,
+    r"\\\((?s:.{1,1000}?)\\\)",
+    # Maths between dollars, but not "$5 and $6", "$5-$6" or "5$ or 6$". Padded, it has no words.
+    r"\$(?![\s$])(?<![0-9]\$)(?![0-9][0-9,.]*[ /][a-z]{2})"
+    rf"(?:\\text\w*\{{[^{{}}\n]*\}}|\\.|(?!{_WORDS})[^$\n\\]){{1,400}}+(?<!\s)\$(?![0-9])",
+    r"\$(?![0-9][^$\n]* \$)"
+    rf"(?:\\text\w*\{{[^{{}}\n]*\}}|\\[A-Za-z]++|\\.|(?!{_NO_WORD})[^$\n\\]){{1,400}}+\$(?![0-9])",
     rf"\\[A-Za-z]++(?:(?: (?=\{{))?{_BRACES})*+|\\[$\\]",
     r"</?[A-Za-z][\w:-]*+(?: [\w-]+=[^<>\n]{1,400})?/?>",
     r"\((?<=\]\()[^\s()]{1,400}\)",  # a link's target
@@ -52,7 +70,8 @@ _SIGNED = (
     r"\b(?:https?://[^\s<>()]*[^\s<>().,;:!?'\"]"
     r"|[A-Za-z][A-Za-z0-9]*+(?:"
     r"[\w.+-]*@\w[\w-]*(?:\.\w+)+"
-    r"|(?:_\w++|_\{[^{}\n]{1,40}\}|\.[a-z_]\w++(?=[(.\[_]\S)|\[[^\[\]\n]{1,40}\]|\((?!s\))[^()\n]{0,60}\))++))"
+    r"|(?:_\w++|_\{[^{}\n]{1,40}\}|\.[a-z_]\w++(?=[(.\[_]\S)|\[[^\[\]\n]{1,40}\]|"
+    r"\((?!s\)|[a-z]+ [a-z]{2})[^()\n]{0,60}\))++))"
 )
 _INLINE = re.compile("|".join((*_SPANS, _SIGNED)))
 _LEAD = re.compile(rf"(?:\s|{_HOLE}(?=\s*\n)|(?:#{{1,6}}|[-*+>]|\d{{1,3}}[.)]) |-{{3,}})*+")
@@ -123,6 +142,8 @@ def _prose(text: str) -> Iterator[str | Chunk]:
 def _blocks(text: str) -> Iterator[str | Chunk]:
     position = 0
     for block in _BLOCK.finditer(f"\n{text}"):
+        if block["maths"]:
+            continue
         start, end = max(block.start() - 1, 0), block.end() - 1
         yield from _prose(text[position:start])
         yield text[start:end]

@@ -10,14 +10,27 @@ from collections.abc import Iterator
 from fractions import Fraction
 
 from khutwa.reasoning.arithmetic import PERCENT, evaluate, leaves
-from khutwa.reasoning.numbers import NUMBERS, decimal_places, literal, parse_number
+from khutwa.reasoning.numbers import (
+    MAX_DIGITS,
+    NUMBER,
+    NUMBERS,
+    decimal_places,
+    literal,
+    parse_number,
+)
 from khutwa.reasoning.steps import Step, split_steps
 
 NOTE = re.compile(r"<<([^<>\n]*)>>")  # GSM8K's own record of a calculation
 _TIMES = re.compile(r"(?<=[0-9)])(?: [xX] |[xX])(?=[0-9(.])")
 _UNITS = re.compile(r"(?<=[0-9]) (?!of )[^\W\d]{2,}(?: [^\W\d]{2,})?(?=(?: [-+*/×÷] [0-9(]| =))")
 # What makes a calculation part of something larger: "half of 6 + 2", "x = 6 - 2 = y + 1", "2:30".
-_BEFORE = re.compile(r"(?:\b(?:of|times|plus|minus|\w)|\bمن|[0-9][:,.]|[-+*/×÷] ?\w+)$")
+_BEFORE = re.compile(
+    r"(?i)(?:(?:[0-9%]|half|thirds?|quarters?|fifths?|percent|نصف|ثلث|ربع) (?:of|من)"
+    r"|\b(?:times|plus|minus|[^\W\d])|[0-9] and|[-+*/×÷] ?[^\W\d]+) *$|[0-9][:,.]$"
+)
+_HUNDREDTHS = re.compile("%|percent|cent|بالم[ئا]|في الم[ئا]|سنت")
+_RESULT = re.compile(rf"= *\$?(-?)\$?({NUMBER})")
+_REMAINDER = re.compile(rf"\b(?:remainder(?: of)?|R) ?({NUMBER})")
 _AFTER = re.compile(
     r" ?(?:[-+*/×÷^(]|[xX]\b|[0-9]|:[0-9]|(?:million|thousand|billion|R)\b)|[^\W\d]"
 )
@@ -33,12 +46,7 @@ def _steps(solution: str) -> Iterator[tuple[Step, str]]:
         assert isinstance(before, str) and isinstance(step, Step) and isinstance(after, str)
         leans = str(step)[0] in "-(" and before.rstrip()[-1:].isalnum()
         goes_on = not after.strip(" ")  # "= 5" of "= 5 - 2 = 3"
-        if not (
-            leans
-            or goes_on
-            or _BEFORE.search(before.rstrip(" ")[-_CONTEXT:])
-            or _AFTER.match(after)
-        ):
+        if not (leans or goes_on or _BEFORE.search(before[-_CONTEXT:]) or _AFTER.match(after)):
             yield step, after
 
 
@@ -53,11 +61,11 @@ def _holds(step: Step, after: str) -> bool:
         value = evaluate(step.operation)
     except (ValueError, ZeroDivisionError):
         return False
-    in_hundredths = after.lstrip(" .").startswith(("%", "percent", "cent")) or any(
+    in_hundredths = _HUNDREDTHS.match(after.lstrip(" .")) or any(
         leaf is PERCENT for leaf in leaves(step.operation)
     )
     return _shows(value, step.result.value) or (
-        in_hundredths and _shows(100 * value, step.result.value)
+        bool(in_hundredths) and _shows(100 * value, step.result.value)
     )
 
 
@@ -68,7 +76,7 @@ def has_wrong_step(solution: str) -> bool:
 
 
 def _values(text: str) -> list[Fraction]:
-    return [literal(number).value for number in NUMBERS.findall(text) if len(number) < 40]
+    return [literal(number).value for number in NUMBERS.findall(text) if len(number) < MAX_DIGITS]
 
 
 def reaches(solution: str, answer: Fraction) -> bool:
@@ -77,10 +85,14 @@ def reaches(solution: str, answer: Fraction) -> bool:
     stated = _STATED.findall(solution)
     if stated and parse_number(stated[-1].rstrip(".,")) not in (answer, None):
         return False
-    *_, working, ending = "", *solution.rsplit("=", 1)
-    last, size = _values(ending), abs(answer)
-    if not working or not last:
-        return size in last or size in _values(working)
-    if size in (last[0], 100 * last[0], math.floor(last[0]), math.ceil(last[0])):
+    found = [match for match in _RESULT.finditer(solution) if len(match[2]) < MAX_DIGITS]
+    if not found:
+        return abs(answer) in _values(solution)
+    *earlier, last = (literal(match[1] + match[2]).value for match in found)
+    ending = solution[found[-1].end() :]
+    scale = 100 if _HUNDREDTHS.search(solution) else 1
+    if answer in (last, scale * last, math.floor(last), math.ceil(last)):
         return True
-    return size in last and size in _values(working)  # as when it picks the larger of two results
+    # Its closing words may pick an earlier result or the remainder, or call -15 a loss of 15.
+    others = [*earlier, -last, *_values(" ".join(_REMAINDER.findall(ending)))]
+    return answer in others and abs(answer) in _values(ending)

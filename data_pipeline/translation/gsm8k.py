@@ -159,6 +159,8 @@ class Gsm8k:
         }
 
     def publish(self, parts: list[Path], out: Path) -> None:
+        if not parts:  # they are published, and only the card was missing
+            return
         for folder, schema in (("data", KEPT), ("rejected", Builder.schema)):
             with (
                 staged(out / folder / "train-000000.parquet") as draft,

@@ -26,7 +26,10 @@ _DIGITS = re.compile(
     rf"(?::00\b)?(?: ({'|'.join(_SCALES)})\b)?"
 )
 _DECIMAL_COMMA = re.compile(r"(?=[0-9])(?<![0-9][,،])(\b[0-9]+)[,،]([0-9]{1,2})\b(?![,،][0-9])")
-_ONE_IN_SUM = re.compile(r"[0-9] ?[+*×÷] ?1\b(?![.,][0-9])|(?<![0-9.,])1 ?[-+*/×÷] ?[$0-9]")
+_NEGATIVE = re.compile(r"(?:=|\bis) *-\$?([0-9]+)")
+_ONE_IN_SUM = re.compile(
+    r"(?:[0-9] ?[+*×÷=]|answer is) ?1\b(?![.,/][0-9])|(?<![0-9.,])1 ?[-+*/×÷] ?[$0-9]"
+)
 _CARDINALS: dict[str, int] = ENGLISH["cardinals"]
 _ALREADY_SAID = re.compile(  # "the two of them" counts what the text has named
     rf"\b(?:the|other|their|these|those|all) ({'|'.join([*_CARDINALS][2:11])})\b(?![- ]hundred)"
@@ -173,7 +176,11 @@ def _split_halves(one: Numbers, other: Numbers) -> None:
 
 def compare_numbers(english: str, arabic: str) -> Difference:
     """Order does not matter, and each occurrence counts."""
-    source, found = _english(normalize(english)), _arabic(arabic)
+    source, found = _english(english := normalize(english)), _arabic(arabic)
+    for digits, count in Counter(_NEGATIVE.findall(english)).items():
+        signed = rf"(?:-|سالب|ناقص) ?\$?{digits}\b|\b{digits}-"
+        if len(re.findall(signed, normalize(arabic))) < count:
+            return Difference([-Decimal(digits)], [])
     if source.stated == found.stated:
         return Difference([], [])
     _split_halves(source, found)

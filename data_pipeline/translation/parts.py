@@ -10,6 +10,8 @@ import fsspec
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from khutwa.reasoning.errors import KhutwaError
+
 Cells = dict[str, Any]
 MOST_ROWS, LEAST_ROWS, WANTED_PARTS = 1000, 16, 64
 BATCH = 32  # rows that are turned into Python objects at once
@@ -53,10 +55,13 @@ class Rows:
             return any(part in parts for part in range(start // size, -(-(start + rows) // size)))
 
         for file in self.files:
-            for start, batch in self._batches(file, first, wanted):
-                for row_id, cells in enumerate(batch.to_pylist(), start):
-                    if row_id // size in parts:
-                        yield Located(row_id, file.name, row_id - first, cells)
+            try:
+                for start, batch in self._batches(file, first, wanted):
+                    for row_id, cells in enumerate(batch.to_pylist(), start):
+                        if row_id // size in parts:
+                            yield Located(row_id, file.name, row_id - first, cells)
+            except (UnicodeError, pa.ArrowException) as error:
+                raise KhutwaError(f"Cannot read {file.name}: {error}") from error
             first += file.rows
 
     def _batches(

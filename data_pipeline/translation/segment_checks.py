@@ -19,7 +19,7 @@ from khutwa.reasoning.problem import Problem
 
 MAX_CHARACTERS = 2000  # with its translation, a segment must fit Seed-X's 2,048 tokens
 _ASKS_IN_ENGLISH = re.compile(rf"(?i)\?|\b(?:{'|'.join(ENGLISH['asks'].split())})\b")
-_ASKS_IN_ARABIC = re.compile(rf"\b(?:{'|'.join(loosen(ARABIC['asks']).split())})\b")
+_ASKS_IN_ARABIC = re.compile(rf"\b(?:{'|'.join(loosen(ARABIC['asks']).split())})\b(?! مجموعه\b)")
 _SUMS = re.compile(r"[0-9(][-+*/×÷=%()0-9., ]*[0-9)]|[-+*/×÷=]")
 _SENTENCE_END = re.compile(r"[.!]\s")
 

@@ -16,7 +16,8 @@ _LETTER = re.compile("[ء-ي]")
 _STUTTER = re.compile(r"([^\W\d]{1,8}?)\1{7}")
 _FOREIGN = re.compile(r"[^\W\d_\u0600-\u06ff\ufb50-\ufeff]+")
 _SYMBOLS = frozenset(ENGLISH["symbols"].split())
-_PUNCTUATION = re.compile("[.,،؛؟?!:]")
+_SHORT_WORDS = frozenset(ENGLISH["short_words"].split())
+_PUNCTUATION = re.compile("[-+*/×÷=.,،؛؟?!:]")
 LONGEST_WORD = 30
 
 
@@ -79,7 +80,8 @@ def prose_fault(reply: str, found: Measures, source: Measures) -> Reason | None:
     """The faults that any translation can have, given its measures and its source's."""
     if not reply:
         return Reason.EMPTY
-    if 2 * found.arabic < found.letters or not _LETTER.search(reply):
+    is_arabic = 2 * found.arabic >= found.letters and _LETTER.search(reply)
+    if not is_arabic and max(source.letters, found.letters) > 1:  # a bare sum needs no letters
         return Reason.NOT_ARABIC
     if found.echoes > max(2, source.echoes + 1) or found.repeats > 3 * source.repeats + 2:
         return Reason.LOOP
@@ -94,7 +96,7 @@ def has_wrong_length(found: Measures, source: Measures) -> bool:
 def has_residue(english: str, arabic: str) -> bool:
     """Whether a foreign word is left that is not a symbol, nor a name that the source has."""
     return any(
-        not word.isascii() and word not in english
+        word in _SHORT_WORDS or (not word.isascii() and word not in english)
         if len(word) < 3
         else word.lower() not in _SYMBOLS
         and (word.islower() or word in COMMON or word.lower() not in english.lower())

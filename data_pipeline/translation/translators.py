@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol
 
 from khutwa.data_pipeline.translation.model import Model, Reply, Style, read_completion, sampling
 from khutwa.data_pipeline.translation.text_checks import Reason
-from khutwa.engines.completion import Refusal
+from khutwa.engines.completion import Busy, Refusal
 from khutwa.engines.server_engine import ServerEngine
 from khutwa.engines.vllm_engine import VllmEngine
 from khutwa.reasoning.errors import KhutwaError
@@ -112,19 +112,19 @@ class ServerTranslator:
     async def _translate(self, request: Request) -> Reply:
         """The engine backs off and retries; what then fails is the text's fault or the server's.
 
-        It is the text's only if the server twice refuses it and takes another. The server is dead
-        only if it has answered no other request meanwhile.
+        It is the text's only if it twice fails where another then works. The server is dead only
+        if it has answered no other request meanwhile.
         """
-        refusals = 0
-        while refusals < 2:
+        strikes = 0
+        while strikes < 2:
             before = self._answered
             try:
-                try:
-                    return await self._ask(request)
-                except Refusal:
-                    await self._ask(self._probe)
-                    refusals += 1
-            except KhutwaError:
+                return await self._ask(request)
+            except KhutwaError as error:
+                if isinstance(error, Refusal) or self._answered == before:
+                    with suppress(KhutwaError):
+                        await self._ask(self._probe)
+                        strikes += not isinstance(error, Busy)
                 if self._answered == before:
                     raise
         return Reply("", Reason.REFUSED)

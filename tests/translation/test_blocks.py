@@ -103,6 +103,28 @@ def test_with_an_identity_translator_any_message_comes_back_byte_for_byte(text):
         ("Data:\nname | age\n---|---\nBob | 3\n\nDone.", ["Data:", "Done."]),
         ("Code:\n\n    int total = 0;\n    return total;\n\nDone.", ["Code:", "Done."]),
         ("1. First\n\n    More words here.", ["First\n\n    More words here."]),
+        (
+            "1. Step\n\n    We store them as follows:\n    Then we sort (see above)",
+            ["Step\n\n    We store them as follows:\n    Then we sort (see above)"],
+        ),
+        ("Here it is: ```python\nprint(1)\n```\nNow explain.", ["Here it is:", "Now explain."]),
+        ("Run:\n```\nmake all\n``` Then stop.", ["Run:", "Then stop."]),
+        (
+            "Take $ x + y $, $x = 5 $, 2$x$, $$$n$$$ or $\\$5$.",
+            ["Take ⟦0⟧, ⟦1⟧, 2⟦2⟧, ⟦3⟧ or ⟦4⟧."],
+        ),
+        ("So\n\\[\n    x = (1)\n\\]\nholds.", ["So\n⟦0⟧\nholds."]),
+        (
+            "Try:\ndef solve():\n    import sys\n    for x in xs:\n        print(x)\nDone.",
+            ["Try:", "Done."],
+        ),
+        ("Try:\n#include <cstdio>\nint main() {\n  puts(s);\n}\nDone.", ["Try:", "Done."]),
+        ("See [asy]draw(unitcircle);[/asy] here.", ["See", "here."]),
+        (
+            "At $30/hour we want the total in dollars ($).",
+            ["At $30/hour we want the total in dollars ($)."],
+        ),
+        ("It is 5$ or 6$, the answer(or its half).", ["It is 5$ or 6$, the answer(or its half)."]),
         ("If a<b and c>d then stop.", ["If a<b and c>d then stop."]),
         ("Type ⟦0⟧ here.", ["Type ⟦0⟧0⟦1⟧ here."]),
         ("12 + 3 = 15\n\nمرحبا", []),

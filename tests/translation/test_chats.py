@@ -65,6 +65,7 @@ def test_a_row_has_its_translation_and_every_column(khutwa, server, write, tmp_p
         ("استعمل ⟦0⟧ الآن من فضلك إن استطعت أن تفعل </think>", "markup", 0, 0),
         (("استعمل ⟦0⟧ الآن", "length"), "cut_off", 0, 0),
         (500, "refused", 1, 0),
+        (None, "refused", 1, 0),
     ],
 )
 def test_a_chunk_that_fails_twice_keeps_its_english(

@@ -97,6 +97,8 @@ def test_datasets_loads_kept_and_rejected_rows_and_the_card_counts_them(
     card = (out / "README.md").read_text("utf-8")
     assert "| Kept: 100.00% of those | 40 |" in card and "`unreadable_row` | 1 |" in card
     assert str(tmp_path) not in card + (out / "job.json").read_text("utf-8")
+    (out / "README.md").unlink()
+    khutwa("gsm8k", tmp_path / "source.jsonl", "--out", out)
     assert len(load_source(out).problems) == 40
 
 
