@@ -21,7 +21,7 @@ from khutwa.reasoning.problem import Problem
         ("It costs 5,000, or 20% more.", "ثمنه 5 آلاف، أو أكثر بـ 20 في المئة.", None),
         ("He buys an iPhone for $9.", "يشتري iPhone بـ 9 دولارات.", None),
         ("He has 3 pens and 3 books.", "لديه 3 أقلام وكتب.", "number_dropped"),
-        ("He has 2 pens for the players.", "لديه أقلام للاعبين.", "number_dropped"),
+        ("He has 2 pens, like the players.", "لديه أقلام مثل اللاعبين.", "number_dropped"),
         ("He has 3 times as many.", "لديه ضعف العدد.", "number_dropped"),
         ("He has 12 pens.", "لديه 21 قلمًا.", "number_dropped"),
         ("He has half of the pens.", "لديه نصف الأقلام 2.", "invented_number"),
