@@ -26,7 +26,7 @@ def test_the_shipped_weights_solve_the_chats_examples(solver, question, answer):
 
 @pytest.mark.parametrize(
     ("name", "every", "least"),
-    [("one-step-unseen", 4, 0.75), ("builtin-unseen", 8, 0.35), ("scratchpad", 50, 0.7)],
+    [("one-step-unseen", 4, 0.75), ("builtin-unseen", 8, 0.4), ("scratchpad", 50, 0.85)],
 )
 def test_the_shipped_weights_still_solve_a_fixed_set(solver, name, every, least):
     assert accuracy(score(solver, builtin.named_set(name).problems[::every])) >= least
