@@ -68,6 +68,15 @@ def test_a_dead_server_stops_the_job_and_it_resumes(
     assert read(out / "data") == expected
 
 
+@pytest.fixture
+def interruptible():
+    """A shell's background job ignores Ctrl-C, and so would any command that it starts."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("interruptible")
 @pytest.mark.parametrize("workers", [1, 2])
 def test_a_killed_job_resumes_and_repeats_little(server, source, expected, read, tmp_path, workers):
     words = "chats", source, "--out", tmp_path / "out", "--server", server.url, "--workers", workers
@@ -86,6 +95,7 @@ def test_a_killed_job_resumes_and_repeats_little(server, source, expected, read,
             assert reached.wait(60)
             children = psutil.Process(job.pid).children(recursive=True)
             job.send_signal(kind)
+        assert job.returncode
         deadline = time.monotonic() + 10
         while any(c.is_running() and c.status() != "zombie" for c in children):
             assert time.monotonic() < deadline, "a worker outlived its command"
