@@ -1,6 +1,6 @@
 """The cost of `khutwa translate` itself, against a stand-in server on this machine.
 
-Run as `python benchmarks/translate.py [ROWS]`; it takes about three minutes. A token is four
+Run as `python benchmarks/translate.py [ROWS]`; it takes about five minutes. A token is four
 characters. `ratio` is the CPU time of datatrove's InferenceRunner over ours, on the same chats.
 """
 
@@ -145,8 +145,9 @@ def main(folder: Path, rows: int = 300) -> None:
         speed, large_peak = ours("chats", large, url)
         peer = HERE / "datatrove_peer.py", small, folder / "peer", url
         theirs, _ = timed(f"datatrove, {rows} rows, no checks", small, *peer)
-        maths = made(folder / f"{50 * rows}.jsonl", problem, 50 * rows)
-        problems, _ = ours("gsm8k", maths, url)
+        maths, more = (made(folder / f"{n}.jsonl", problem, n) for n in (50 * rows, 500 * rows))
+        ours("gsm8k", maths, url)
+        problems, _ = ours("gsm8k", more, url)
     with server(0.6) as url:
         ours("chats", made(folder / f"{3 * rows}.jsonl", chat, 3 * rows), url)
         with urlopen(url.replace("/v1", "/busy")) as response:

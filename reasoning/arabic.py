@@ -29,16 +29,20 @@ REPLACED: dict[str, str] = {
     "\ufdfc": "ريال",
     **{"½": " 1/2", "⅓": " 1/3", "⅔": " 2/3", "¼": " 1/4", "¾": " 3/4"},
 }
-_LOOSE = str.maketrans("أإآةى", "اااهي")
+_LOOSE = [*zip("أإآةى", "اااهي", strict=True)]
 _RULES = COMPOSED | REPLACED
-_PATTERN = re.compile("|".join([*COMPOSED, f"[{re.escape(''.join(REPLACED))}]"]))
+_ODD = re.compile(f"[{re.escape(''.join(REPLACED))}]")  # it has the marks of COMPOSED too
+_PATTERN = re.compile("|".join([*COMPOSED, _ODD.pattern]))
 
 
 def normalize(text: str) -> str:
     """The form that the model reads: `١٢٫٥ رِيالاً` (12.5 riyals) gives `12.5 ريالا`."""
-    return _PATTERN.sub(lambda match: _RULES[match[0]], text)
+    return _PATTERN.sub(lambda match: _RULES[match[0]], text) if _ODD.search(text) else text
 
 
 def loosen(text: str) -> str:
     """Normalised, and blind to the commonest slips: `إحدى` (one) and `احدي` give the same."""
-    return normalize(text).translate(_LOOSE)
+    text = normalize(text)
+    for letter, plain in _LOOSE:  # str.translate is far slower outside ASCII
+        text = text.replace(letter, plain)
+    return text

@@ -166,7 +166,8 @@ class Gsm8k:
                 staged(out / folder / "train-000000.parquet") as draft,
                 new_writer(draft, schema) as writer,
             ):
-                for table in map(pq.read_table, parts):
+                for part in parts:
+                    table = pq.ParquetFile(part).read(use_threads=False)
                     wanted = pc.equal(pc.is_null(table["reason"]), schema is KEPT)
                     if len(table := table.filter(wanted)):
                         writer.write_table(table.select(schema.names))

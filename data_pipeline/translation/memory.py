@@ -19,7 +19,7 @@ class Memory:
     """The processes of one machine may share a file; machines may not."""
 
     def __init__(self, path: Path | None = None) -> None:
-        self._store = sqlite3.connect(path or ":memory:", timeout=600, isolation_level=None)
+        self._store = sqlite3.connect(path or ":memory:", timeout=600, isolation_level="IMMEDIATE")
         with FileLock(f"{path}.lock") if path else self._store:  # changing the mode does not wait
             self._store.executescript(
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
@@ -31,8 +31,10 @@ class Memory:
         found = self._store.execute(query, (_key(text),)).fetchone()
         return Reply(found[0], found[1] and Reason(found[1])) if found else None
 
-    def put(self, text: str, reply: Reply) -> None:
-        self._store.execute("INSERT OR IGNORE INTO replies VALUES (?, ?, ?)", (_key(text), *reply))
+    def put(self, replies: dict[str, Reply]) -> None:
+        rows = [(_key(text), *reply) for text, reply in replies.items()]
+        with self._store:
+            self._store.executemany("INSERT OR IGNORE INTO replies VALUES (?, ?, ?)", rows)
 
     def is_empty(self) -> bool:
         return not self._store.execute("SELECT 1 FROM replies LIMIT 1").fetchone()

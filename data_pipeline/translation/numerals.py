@@ -177,11 +177,12 @@ def _split_halves(one: Numbers, other: Numbers) -> None:
 def compare_numbers(english: str, arabic: str) -> Difference:
     """Order does not matter, and each occurrence counts."""
     source, found = _english(english := normalize(english)), _arabic(arabic)
-    for digits, count in Counter(_NEGATIVE.findall(english)).items():
+    negatives = _NEGATIVE.findall(english) if "-" in english else []
+    for digits in negatives:
         signed = rf"(?:-|سالب|ناقص) ?\$?{digits}\b|\b{digits}-"
-        if len(re.findall(signed, normalize(arabic))) < count:
+        if len(re.findall(signed, normalize(arabic))) < negatives.count(digits):
             return Difference([-Decimal(digits)], [])
-    if source.stated == found.stated:
+    if source.stated.items() == found.stated.items():  # Counter's own == is in Python
         return Difference([], [])
     _split_halves(source, found)
     _split_halves(found, source)

@@ -57,10 +57,14 @@ class Stream(Generic[V]):
         return self.flying[text]
 
     def _receive(self) -> None:
-        for (text, again), reply in self.translator.receive():
-            verdict = self.judge(text, reply)
-            if verdict.fault and self.retry and not again:
-                self.translator.send(Request(text, again=True))
-            else:
-                self.memory.put(text, reply)
-                self.flying.pop(text).append(verdict)
+        final: dict[str, Reply] = {}
+        try:
+            for (text, again), reply in self.translator.receive():
+                verdict = self.judge(text, reply)
+                if verdict.fault and self.retry and not again:
+                    self.translator.send(Request(text, again=True))
+                else:
+                    final[text] = reply
+                    self.flying.pop(text).append(verdict)
+        finally:
+            self.memory.put(final)

@@ -4,6 +4,7 @@ import re
 import string
 from collections import Counter
 from enum import StrEnum
+from itertools import pairwise
 from typing import NamedTuple
 
 from khutwa.data_pipeline.translation.vocabulary import COMMON, ENGLISH
@@ -55,18 +56,21 @@ def measure(text: str) -> Measures:
     data, words = text.encode(), _PUNCTUATION.sub(" ", text).split()
     arabic = len(data) - len(data.translate(None, _ARABIC))
     letters = arabic + len(data) - len(data.translate(None, _OTHER))
-    runs = Counter(zip(*(words[start:] for start in range(NGRAM)), strict=False))
-    echoes = _echoes(words)
+    pairs = [*pairwise(words)]
+    repeats, echoes = int(len(words) >= NGRAM), 1
+    if len({*pairs}) < len(pairs):  # else nothing longer recurs either
+        runs = Counter(zip(*(words[start:] for start in range(NGRAM)), strict=False))
+        repeats, echoes = max(runs.values(), default=0), _echoes(pairs)
     if max(map(len, words), default=0) > LONGEST_WORD and _STUTTER.search(text):
         echoes = max(echoes, 8)
-    return Measures(arabic, letters, max(runs.values(), default=0), echoes)
+    return Measures(arabic, letters, repeats, echoes)
 
 
-def _echoes(words: list[str]) -> int:
+def _echoes(pairs: list[tuple[str, str]]) -> int:
     """In a loop of n words, each pair of words was last seen n words ago."""
     seen: dict[tuple[str, str], int] = {}
     most = period = run = 1
-    for index, pair in enumerate(zip(words, words[1:], strict=False)):  # noqa: RUF007
+    for index, pair in enumerate(pairs):
         gap = index - seen.get(pair, index)
         seen[pair] = index
         if gap:

@@ -1,9 +1,10 @@
 """One worker's share of a job: read its parts, translate them, and save each as it ends."""
 
+import gc
 import json
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -19,6 +20,18 @@ from khutwa.data_pipeline.translation.translators import translator_for
 from khutwa.reasoning.files import staged
 
 TALLY = b"khutwa.tally"  # in a part's metadata: its counts for the dataset card
+YOUNG_OBJECTS = 50_000
+
+
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """Requests in flight outlive Python's usual threshold, and would be scanned again and again."""
+    before = gc.get_threshold()
+    gc.set_threshold(YOUNG_OBJECTS)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
 
 
 class Builder(Protocol):
@@ -66,6 +79,7 @@ class Work:
                 yield (row.row_id // size, state), texts
 
         with (
+            _rare_collections(),
             closing(Memory(self.folder / f"replies-{machine}.sqlite")) as memory,
             closing(translator_for(self.model)) as translator,
         ):
