@@ -1,6 +1,6 @@
 """The cost of `khutwa translate` itself, against a stand-in server on this machine.
 
-Run as `python benchmarks/translate.py [ROWS]`; it takes about five minutes. A token is four
+Run as `python benchmarks/translate.py [ROWS]`; it takes about four minutes. A token is four
 characters. `ratio` is the CPU time of datatrove's InferenceRunner over ours, on the same chats.
 """
 
