@@ -66,7 +66,9 @@ def run():
     def run(program, *words, status=0, cwd=None, **variables):
         command = [Path(sys.executable).with_name(program), *map(str, words)]
         env = os.environ | variables
-        done = subprocess.run(command, capture_output=True, text=True, cwd=cwd, env=env)
+        done = subprocess.run(
+            command, capture_output=True, text=True, cwd=cwd, env=env, timeout=300
+        )
         assert done.returncode == status, done.stdout + done.stderr
         assert "Traceback" not in done.stderr
         return done

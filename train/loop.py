@@ -68,7 +68,7 @@ def train(
         with _stop_requests() as signals:
             run.advance(max_steps, lambda: bool(signals) or time.monotonic() > deadline)
             run.close()
-    accelerator.end_training()
+    trainer.close()
     if signals and run.step < recipe.steps:
         raise SystemExit(128 + signals[0])
 

@@ -38,3 +38,12 @@ class Trainer:
         torch.nn.utils.clip_grad_norm_(self.decoder.parameters(), 1.0)
         self.optimizers.step(step)
         return torch.stack([accelerator.reduce(total, "sum"), tokens])
+
+    def close(self) -> None:
+        """Leaves the process group, which must outlive DDP.
+
+        DDP would destroy it while holding the GIL, and wait for a Gloo thread that needs the GIL.
+        """
+        del self.loss
+        self.accelerator.free_memory()
+        self.accelerator.end_training()

@@ -1,9 +1,11 @@
 import json
 import shutil
+import weakref
 from dataclasses import replace
 
 import pytest
 import torch
+from accelerate import Accelerator
 from filelock import FileLock
 from safetensors.torch import load_file
 from transformers import AutoModelForCausalLM
@@ -70,6 +72,20 @@ def test_two_processes_give_the_same_weights_and_resume_a_run_of_one(
     assert "2 processes" in done.stdout and "Resuming at step 2." in done.stdout
     train(recipe, tmp_path)
     assert_same_weights(tmp_path, toy_run, 1e-4)
+
+
+def test_the_wrapped_model_is_freed_before_the_process_group(recipe, tmp_path, monkeypatch):
+    """In the other order, a run of several processes can hang as it ends."""
+    prepare, wrapped, alive = Accelerator.prepare, [], []
+
+    def watched(accelerator, model):
+        wrapped.append(weakref.ref(model := prepare(accelerator, model)))
+        return model
+
+    monkeypatch.setattr(Accelerator, "prepare", watched)
+    monkeypatch.setattr(Accelerator, "end_training", lambda _: alive.append(wrapped[0]()))
+    train(recipe, tmp_path, max_steps=1)
+    assert alive == [None]
 
 
 def test_a_finished_run_is_left_as_it_is(recipe, toy_run, capsys):
